@@ -1,0 +1,1 @@
+//! Sockets, TLS, server links, sign-in and limits.

@@ -1,0 +1,1 @@
+//! What the servers keep: snapshots, the change log and quotas.

@@ -1,0 +1,9 @@
+//! Kith's primitives. Nothing here touches a socket, a file, a clock or the system's randomness.
+
+pub mod block;
+pub mod hash;
+pub mod noise;
+pub mod prg;
+
+pub use block::{Block, Cipher};
+pub use prg::{Prg, Seed};

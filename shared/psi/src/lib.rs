@@ -1,0 +1,1 @@
+//! Two-party private set intersection from oblivious transfer.
