@@ -1,0 +1,105 @@
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, get_current_timestamp};
+use kith_net::SignIn;
+use kith_wire::{Code, Result};
+use rcgen::KeyPair;
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+const SECRET: &str = "0123456789abcdef0123456789abcdef";
+
+fn claims() -> Value {
+    json!({ "iss": "issuer", "aud": "kith", "sub": "ada", "exp": get_current_timestamp() + 3600 })
+}
+
+fn hmac(secret: &str, claims: &Value) -> String {
+    let key = EncodingKey::from_secret(secret.as_bytes()).unwrap();
+    jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &key).unwrap()
+}
+
+fn from_key(content: &str) -> Result<(SignIn, NamedTempFile)> {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, content).unwrap();
+    Ok((SignIn::from_key_file(file.path(), "issuer", "kith")?, file))
+}
+
+#[test]
+fn every_claim_is_required_and_checked() {
+    let (sign_in, _file) = from_key(&format!("\u{feff}{SECRET}\r\n")).unwrap();
+    assert_eq!(sign_in.verify(&hmac(SECRET, &claims())).unwrap(), "ada");
+    let refusal = |token: &str| {
+        let error = sign_in.verify(token).unwrap_err();
+        assert!(error.code == Code::Unauthorized && !error.message.contains("private"), "{error}");
+        error.message
+    };
+    for name in ["iss", "aud", "exp", "sub"] {
+        let mut claims = claims();
+        claims.as_object_mut().unwrap().remove(name);
+        assert!(refusal(&hmac(SECRET, &claims)).contains(name));
+    }
+    for (name, value, cause) in [
+        ("iss", json!("private"), "issuer"),
+        ("aud", json!(["private"]), "audience"),
+        ("exp", json!(get_current_timestamp() - 120), "expired"),
+        ("nbf", json!(get_current_timestamp() + 1800), "not valid yet"),
+        ("sub", json!(""), "sub"),
+        ("sub", json!(["private"]), "malformed"),
+    ] {
+        let mut claims = claims();
+        claims[name] = value;
+        assert!(refusal(&hmac(SECRET, &claims)).contains(cause), "{name}");
+    }
+    assert!(refusal(&hmac(&SECRET.repeat(2), &claims())).contains("not signed"));
+    let payload = hmac(SECRET, &claims()).split('.').nth(1).unwrap().to_owned();
+    let algorithm_none = format!("eyJhbGciOiJub25lIn0.{payload}.");
+    for token in ["", "private", &algorithm_none, &"private".repeat(9000)] {
+        refusal(token);
+    }
+}
+
+#[test]
+fn a_public_key_verifies_and_never_serves_as_a_secret() {
+    type Reader = fn(&[u8]) -> jsonwebtoken::errors::Result<EncodingKey>;
+    for (kind, algorithm, read) in [
+        (&rcgen::PKCS_ECDSA_P256_SHA256, Algorithm::ES256, EncodingKey::from_ec_pem as Reader),
+        (&rcgen::PKCS_ED25519, Algorithm::EdDSA, EncodingKey::from_ed_pem),
+    ] {
+        let pair = KeyPair::generate_for(kind).unwrap();
+        let public = pair.public_key_pem();
+        let (sign_in, _file) = from_key(&public).unwrap();
+        let key = read(pair.serialize_pem().as_bytes()).unwrap();
+        let token = jsonwebtoken::encode(&Header::new(algorithm), &claims(), &key).unwrap();
+        assert_eq!(sign_in.verify(&token).unwrap(), "ada");
+        assert!(sign_in.verify(&hmac(public.trim(), &claims())).is_err());
+
+        let bare: String = public.lines().filter(|line| !line.starts_with('-')).collect();
+        for content in [&bare, &pair.serialize_pem(), &public[..60], "short", ""] {
+            assert_eq!(from_key(content).err().unwrap().code, Code::InvalidInput);
+        }
+    }
+}
+
+#[test]
+fn a_key_set_follows_its_file() {
+    let [old, new] = ["old", "renewed"].map(|id| {
+        let pair = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        let key = EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap();
+        let public = DecodingKey::from_ec_pem(pair.public_key_pem().as_bytes()).unwrap();
+        let mut jwk = Jwk::from_decoding_key(&public, Some(Algorithm::ES256)).unwrap();
+        jwk.common.key_id = Some(id.into());
+        let mut header = Header::new(Algorithm::ES256);
+        header.kid = Some(id.into());
+        let set = json!({ "keys": [{ "kty": "future" }, jwk] }).to_string();
+        (set, jsonwebtoken::encode(&header, &claims(), &key).unwrap())
+    });
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, &old.0).unwrap();
+    let sign_in = SignIn::from_jwks_file(file.path(), "issuer", "kith").unwrap();
+    let accepted = || [&old.1, &new.1].map(|token| sign_in.verify(token).is_ok());
+    assert_eq!(accepted(), [true, false]);
+    std::fs::write(&file, "{").unwrap();
+    assert_eq!(accepted(), [true, false]);
+    std::fs::write(&file, &new.0).unwrap();
+    assert_eq!(accepted(), [false, true]);
+    assert!(from_key(&new.0).is_err());
+}
