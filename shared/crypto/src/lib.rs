@@ -3,6 +3,7 @@
 pub mod block;
 pub mod hash;
 pub mod noise;
+pub mod ot;
 pub mod prg;
 
 pub use block::{Block, Cipher};

@@ -1,0 +1,149 @@
+//! 128 random transfers on ristretto255 (Chou and Orlandi, "The Simplest Protocol for Oblivious Transfer").
+
+use curve25519_dalek::ristretto::{CompressedRistretto, RistrettoBasepointTable, RistrettoPoint};
+use curve25519_dalek::scalar::Scalar;
+use curve25519_dalek::traits::IsIdentity;
+use kith_wire::{Channel, Code, Error, Result};
+use subtle::{Choice, ConditionallySelectable};
+use zeroize::Zeroizing;
+
+use super::kind;
+use crate::hash::{Hash, hash_to_block};
+use crate::{Block, Prg};
+
+pub const COUNT: usize = 128;
+const POINT: usize = 32;
+
+pub struct Sender {
+    session: Hash,
+    secret: Zeroizing<Scalar>,
+    offer: RistrettoPoint,
+}
+
+impl Sender {
+    /// Sends `A = aG`, and waits for nothing.
+    pub async fn open(channel: &mut impl Channel, session: &Hash, rng: &mut Prg) -> Result<Self> {
+        let secret = random_scalar(rng);
+        let offer = RistrettoPoint::mul_base(&secret);
+        channel.send_bytes(kind::BASE_OFFER, offer.compress().as_bytes()).await?;
+        Ok(Self { session: *session, secret, offer })
+    }
+
+    /// Both keys of each transfer: the hashes of `aB` and of `a(B − A)`.
+    pub async fn finish(self, channel: &mut impl Channel) -> Result<Zeroizing<Vec<[Block; 2]>>> {
+        let answers = channel.receive_exact(kind::BASE_CHOICES, COUNT * POINT).await?;
+        let (offer, shift) = (self.offer.compress(), self.offer * *self.secret);
+        let mut keys = Zeroizing::new(Vec::with_capacity(COUNT));
+        for (index, answer) in answers.chunks(POINT).enumerate() {
+            let shared = read_point(answer)? * *self.secret;
+            keys.push(
+                [shared, shared - shift].map(|point| key(&self.session, index, &offer.0, answer, &point)),
+            );
+        }
+        Ok(keys)
+    }
+}
+
+/// The key that bit `i` of `choices` picks in transfer `i`: sends `B = bG + choice·A` and hashes `bA`.
+pub async fn receive(
+    channel: &mut impl Channel,
+    session: &Hash,
+    choices: Block,
+    rng: &mut Prg,
+) -> Result<Zeroizing<Vec<Block>>> {
+    let offer_bytes = channel.receive_exact(kind::BASE_OFFER, POINT).await?;
+    let offer = read_point(&offer_bytes)?;
+    let mut secrets = Vec::with_capacity(COUNT);
+    let mut answers = Vec::with_capacity(COUNT * POINT);
+    for index in 0..COUNT {
+        let secret = random_scalar(rng);
+        let blind = RistrettoPoint::mul_base(&secret);
+        let choice = Choice::from((choices >> index) as u8 & 1);
+        answers.extend(RistrettoPoint::conditional_select(&blind, &(blind + offer), choice).compress().0);
+        secrets.push(secret);
+    }
+    // The answers leave first, so that both sides multiply at the same time.
+    channel.send_bytes(kind::BASE_CHOICES, &answers).await?;
+    let table = RistrettoBasepointTable::create(&offer);
+    let keys = secrets.iter().zip(answers.chunks(POINT)).enumerate();
+    let keys =
+        keys.map(|(index, (secret, answer))| key(session, index, &offer_bytes, answer, &(&table * secret)));
+    Ok(Zeroizing::new(keys.collect()))
+}
+
+fn random_scalar(rng: &mut Prg) -> Zeroizing<Scalar> {
+    Zeroizing::new(Scalar::from_bytes_mod_order_wide(&rng.array()))
+}
+
+fn read_point(bytes: &[u8]) -> Result<RistrettoPoint> {
+    match CompressedRistretto::from_slice(bytes).ok().and_then(|point| point.decompress()) {
+        None => Err(Error::new(Code::Malformed, "an oblivious transfer's point is not in the group")),
+        Some(point) if point.is_identity() => {
+            Err(Error::new(Code::Misbehaved, "an oblivious transfer's point is the identity"))
+        }
+        Some(point) => Ok(point),
+    }
+}
+
+fn key(session: &Hash, index: usize, offer: &[u8], answer: &[u8], shared: &RistrettoPoint) -> Block {
+    hash_to_block("kith base ot", &[session, &[index as u8], offer, answer, shared.compress().as_bytes()])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use futures::executor::block_on;
+    use kith_wire::memory::pair;
+
+    use super::*;
+
+    fn keys_for(session: Hash, answer: [u8; POINT]) -> Result<Vec<[Block; 2]>> {
+        let (mut near, mut far) = pair();
+        block_on(async {
+            let sender = Sender::open(&mut near, &session, &mut Prg::new([1; 16])).await?;
+            far.send_bytes(kind::BASE_CHOICES, &answer.repeat(COUNT)).await?;
+            Ok(sender.finish(&mut near).await?.to_vec())
+        })
+    }
+
+    #[test]
+    fn the_receiver_gets_the_chosen_key_alone() {
+        let (mut near, mut far) = pair();
+        let mut rng = Prg::new([1; 16]);
+        let choices = rng.block();
+        let sender = block_on(Sender::open(&mut near, &[7; 32], &mut rng)).unwrap();
+        let chosen = block_on(receive(&mut far, &[7; 32], choices, &mut rng)).unwrap();
+        for (index, keys) in block_on(sender.finish(&mut near)).unwrap().iter().enumerate() {
+            let choice = (choices >> index) as usize & 1;
+            assert_eq!(chosen[index], keys[choice]);
+            assert_ne!(chosen[index], keys[1 - choice]);
+        }
+        let answers = near.received_of_kind(kind::BASE_CHOICES);
+        assert_eq!(answers.chunks(POINT).collect::<HashSet<_>>().len(), COUNT, "a scalar was used twice");
+    }
+
+    #[test]
+    fn one_point_gives_other_keys_at_each_index_and_in_each_session() {
+        let point = RistrettoPoint::mul_base(&Scalar::from(5u8)).compress().0;
+        let keys = [[1; 32], [2; 32]].map(|session| keys_for(session, point).unwrap());
+        assert_eq!(keys.iter().flatten().flatten().collect::<HashSet<_>>().len(), 4 * COUNT);
+    }
+
+    #[test]
+    fn keys_are_bound_to_both_public_points() {
+        let key = |offer, answer| key(&[0; 32], 0, &[offer; 32], &[answer; 32], &RistrettoPoint::default());
+        assert!(key(1, 1) != key(2, 1) && key(1, 1) != key(1, 2));
+    }
+
+    #[test]
+    fn both_sides_refuse_the_identity_and_points_off_the_group() {
+        for (point, code) in [([0; POINT], Code::Misbehaved), ([0xff; POINT], Code::Malformed)] {
+            assert_eq!(keys_for([0; 32], point).unwrap_err().code, code);
+            let (mut near, mut far) = pair();
+            block_on(far.send_bytes(kind::BASE_OFFER, &point)).unwrap();
+            let refused = block_on(receive(&mut near, &[0; 32], 0, &mut Prg::new([1; 16])));
+            assert_eq!(refused.unwrap_err().code, code);
+        }
+    }
+}
