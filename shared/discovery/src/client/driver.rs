@@ -1,0 +1,114 @@
+//! The client as a step function, for bindings whose socket lives in another language.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::{Context, Poll, Waker};
+
+use futures::lock::Mutex as AsyncMutex;
+use kith_wire::{Channel, Result};
+
+use super::{Discovery, Outcome, Phase, misuse, pause};
+
+/// What the caller should do next.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Send this as one binary WebSocket message.
+    Send(Vec<u8>),
+    /// Wait for a message and pass it to [`Driver::deliver`].
+    Receive,
+    /// The lookup has reached this phase.
+    Enter(Phase),
+    /// The lookup is over: close the connection.
+    Close,
+}
+
+#[derive(Default)]
+struct Queues {
+    actions: VecDeque<Action>,
+    incoming: VecDeque<Vec<u8>>,
+}
+
+#[derive(Clone, Default)]
+struct Mailbox(Arc<Mutex<Queues>>);
+
+impl Mailbox {
+    fn queues(&self) -> MutexGuard<'_, Queues> {
+        self.0.lock().expect("nothing panics while it holds the queues")
+    }
+}
+
+impl Channel for Mailbox {
+    async fn send_frame(&mut self, frame: Vec<u8>) -> Result<()> {
+        self.queues().actions.push_back(Action::Send(frame));
+        pause().await;
+        Ok(())
+    }
+
+    async fn receive_frame(&mut self) -> Result<Vec<u8>> {
+        let next =
+            |_: &mut Context<'_>| self.queues().incoming.pop_front().map_or(Poll::Pending, Poll::Ready);
+        Ok(std::future::poll_fn(next).await)
+    }
+}
+
+type Lookup = Pin<Box<dyn Future<Output = Result<()>> + Send>>;
+
+/// While [`Driver::lookups_remaining`] is not zero: connect, [`Driver::begin`], and follow [`Driver::step`]
+/// until it says to close. After any failure, connecting and beginning again retries the same lookup.
+pub struct Driver {
+    discovery: Arc<AsyncMutex<Discovery>>,
+    remaining: usize,
+    mailbox: Mailbox,
+    lookup: Option<Lookup>,
+}
+
+impl Driver {
+    pub fn new(discovery: Discovery) -> Self {
+        let remaining = discovery.lookups_remaining();
+        Self {
+            discovery: Arc::new(AsyncMutex::new(discovery)),
+            remaining,
+            mailbox: Mailbox::default(),
+            lookup: None,
+        }
+    }
+
+    pub fn lookups_remaining(&self) -> usize {
+        self.remaining
+    }
+
+    /// Starts the next lookup, dropping one that was left unfinished.
+    pub fn begin(&mut self, token: Option<String>) {
+        self.mailbox = Mailbox::default();
+        let (discovery, mut channel, phases) =
+            (self.discovery.clone(), self.mailbox.clone(), self.mailbox.clone());
+        self.lookup = Some(Box::pin(async move {
+            let on_phase = |phase| phases.queues().actions.push_back(Action::Enter(phase));
+            discovery.lock().await.lookup(&mut channel, token, on_phase).await
+        }));
+    }
+
+    pub fn deliver(&mut self, frame: Vec<u8>) {
+        self.mailbox.queues().incoming.push_back(frame);
+    }
+
+    /// Computes until there is something for the caller to do. This is where the time goes.
+    pub fn step(&mut self) -> Result<Action> {
+        let lookup = self.lookup.as_mut().ok_or_else(|| misuse("no lookup has begun"))?;
+        match lookup.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Pending => Ok(self.mailbox.queues().actions.pop_front().unwrap_or(Action::Receive)),
+            Poll::Ready(result) => {
+                self.lookup = None;
+                result?;
+                self.remaining -= 1;
+                Ok(Action::Close)
+            }
+        }
+    }
+
+    pub fn finish(self) -> Result<Outcome> {
+        drop(self.lookup);
+        Arc::into_inner(self.discovery).expect("only a lookup shares the discovery").into_inner().finish()
+    }
+}

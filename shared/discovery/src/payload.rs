@@ -1,0 +1,90 @@
+//! A payload's cell: a removal flag and a 55-bit version in the clear, then the length and the padded bytes.
+//! In a blinded table those are encrypted under the record's key and the version.
+
+use kith_crypto::Block;
+use kith_crypto::block::xor_into;
+use kith_crypto::hash::hasher;
+use kith_wire::{Code, Error, Result};
+
+pub const MAX_PAYLOAD_BYTES: u8 = 64;
+
+const VERSION_BYTES: usize = 7;
+const REMOVED: u8 = 0x80;
+
+/// Drawn at random for each import or batch, so that a changed payload never reuses a pad.
+pub type Version = [u8; VERSION_BYTES];
+
+pub fn cell_bytes(payload_bytes: u8) -> usize {
+    if payload_bytes == 0 { 0 } else { VERSION_BYTES + 1 + usize::from(payload_bytes) }
+}
+
+fn apply_pad(cell: &mut [u8], key: Block) {
+    let (version, body) = cell.split_at_mut(VERSION_BYTES);
+    let mut pad = [0; 1 + MAX_PAYLOAD_BYTES as usize];
+    hasher("kith payload pad", &[&key.to_le_bytes(), version]).finalize_xof().fill(&mut pad);
+    xor_into(body, &pad[..body.len()]);
+}
+
+/// The cell of a payload of at most `payload_bytes` bytes. An empty payload is an absent one.
+pub fn seal(payload: &[u8], payload_bytes: u8, key: Option<Block>, version: Version) -> Vec<u8> {
+    assert!(payload.len() <= usize::from(payload_bytes));
+    let mut cell = vec![0; cell_bytes(payload_bytes)];
+    if !cell.is_empty() {
+        cell[VERSION_BYTES] = payload.len() as u8;
+        cell[VERSION_BYTES + 1..][..payload.len()].copy_from_slice(payload);
+        if let Some(key) = key {
+            cell[..VERSION_BYTES].copy_from_slice(&version);
+            cell[0] &= !REMOVED;
+            apply_pad(&mut cell, key);
+        }
+    }
+    cell
+}
+
+/// The cell that a table of recent changes holds for a user who has left.
+pub fn removal(cell_bytes: usize) -> Vec<u8> {
+    let mut cell = vec![0; cell_bytes];
+    cell[0] = REMOVED;
+    cell
+}
+
+/// The payload in a cell, or `None` if the cell marks a removal.
+pub fn open(mut cell: Vec<u8>, key: Option<Block>) -> Result<Option<Vec<u8>>> {
+    if cell.first().is_some_and(|flags| flags & REMOVED != 0) {
+        return Ok(None);
+    }
+    if cell.len() <= VERSION_BYTES {
+        return Ok(Some(Vec::new()));
+    }
+    if let Some(key) = key {
+        apply_pad(&mut cell, key);
+    }
+    let payload = cell[VERSION_BYTES + 1..].get(..usize::from(cell[VERSION_BYTES]));
+    let payload =
+        payload.ok_or_else(|| Error::new(Code::Misbehaved, "the servers sent a damaged payload"))?;
+    Ok(Some(payload.to_vec()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_length_comes_back_as_it_was() {
+        for (width, key) in [(0, None), (0, Some(9)), (1, Some(9)), (64, None), (64, Some(9))] {
+            for length in 0..=width {
+                let payload = vec![0; length.into()];
+                assert_eq!(open(seal(&payload, width, key, [0xff; 7]), key).unwrap(), Some(payload));
+            }
+        }
+        assert_eq!(open(removal(1), Some(9)).unwrap(), None);
+        assert_eq!(open(removal(40), Some(9)).unwrap(), None);
+    }
+
+    #[test]
+    fn the_pad_changes_with_the_version_and_the_key() {
+        let body = |key, version| seal(&[0; 32], 32, Some(key), [version; 7]).split_off(VERSION_BYTES);
+        assert_ne!(body(1, 1), body(1, 2));
+        assert_ne!(body(1, 1), body(2, 1));
+    }
+}

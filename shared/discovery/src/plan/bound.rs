@@ -1,0 +1,67 @@
+//! Upper bounds on the probability that a lookup's queries overflow the bins, as base-2 logarithms.
+//!
+//! A contact's three queries are independent, one in each third. Their count in any region is then no more
+//! spread out than a binomial of the same mean (Hoeffding, 1956), which is what the bounds use.
+
+use std::f64::consts::LN_2;
+
+pub const TARGET: f64 = -40.0;
+
+struct LogFactorials(Vec<f64>);
+
+impl LogFactorials {
+    fn up_to(limit: usize) -> Self {
+        let mut sum = 0.0;
+        let logs = (0..=limit).map(|n| {
+            sum += (n.max(1) as f64).ln();
+            sum
+        });
+        Self(logs.collect())
+    }
+
+    fn choose(&self, n: usize, k: usize) -> f64 {
+        self.0[n] - self.0[k] - self.0[n - k]
+    }
+
+    /// Bounds ln P[Binomial(trials, p) > limit] by the first term and a geometric series.
+    fn tail(&self, trials: usize, p: f64, limit: usize) -> f64 {
+        let first = limit + 1;
+        if first > trials {
+            return f64::NEG_INFINITY;
+        }
+        let ratio = (trials - first) as f64 / (first + 1) as f64 * p / (1.0 - p);
+        if p >= 1.0 || ratio >= 1.0 {
+            return 0.0;
+        }
+        let term =
+            self.choose(trials, first) + first as f64 * p.ln() + (trials - first) as f64 * (1.0 - p).ln();
+        (term - (1.0 - ratio).ln()).min(0.0)
+    }
+}
+
+/// Some one of `rows` bins, each at most `share` of the table, gets more than `slots` queries.
+pub fn one_family(contacts: usize, rows: u32, slots: u32, share: f64) -> f64 {
+    let queries = 3 * contacts;
+    (f64::from(rows).ln() + LogFactorials::up_to(queries).tail(queries, share, slots as usize)) / LN_2
+}
+
+/// Some `a` rows and `c` columns share more than `slots × (a + c)` queries, where no cell is more than
+/// `1 / cells` of the table. Otherwise an assignment exists, by Hall's theorem.
+pub fn two_choice(contacts: usize, side: u32, slots: u32, cells: f64) -> f64 {
+    let (queries, side, slots) = (3 * contacts, side as usize, slots as usize);
+    let logs = LogFactorials::up_to(queries.max(side));
+    let mut total = 0.0;
+    for rows in 1..=side {
+        for columns in (rows..=side).take_while(|columns| slots * (rows + columns) < queries) {
+            let overfull = logs.tail(queries, (rows * columns) as f64 / cells, slots * (rows + columns));
+            let log_term = logs.choose(side, rows) + logs.choose(side, columns) + overfull;
+            total += if rows == columns { 1.0 } else { 2.0 } * log_term.exp();
+        }
+    }
+    f64::log2(total)
+}
+
+/// [`two_choice`] for the emptiest grid that a client accepts: one row and one column short of full.
+pub fn emptiest_grid(contacts: usize, side: u32, slots: u32) -> f64 {
+    two_choice(contacts, side, slots, f64::from(side - 1).powi(2))
+}
