@@ -1,1 +1,5 @@
 //! What the servers keep: snapshots, the change log and quotas.
+
+pub mod database;
+
+pub use database::{Database, Entry, EntryKind, Guard, QuotaLimits};

@@ -1,0 +1,52 @@
+use futures::future::join_all;
+use kith_store::QuotaLimits;
+use kith_wire::{Code, Result};
+
+use super::Backend;
+
+pub const LIMITS: QuotaLimits = QuotaLimits { contacts: 1000, lookups: 3, refill_seconds: 100 };
+
+fn wait(outcome: Result<u64>, words: &str) -> Option<u32> {
+    let error = outcome.unwrap_err();
+    assert!(error.code == Code::QuotaExceeded && error.message.contains(words), "{error}");
+    error.retry_after_seconds
+}
+
+pub async fn buckets_drain_refill_and_survive_a_restart(backend: &Backend) {
+    let database = backend.open().await;
+    assert_eq!(database.charge("ada", 900, 1, &LIMITS, 500).await, Ok(100));
+    let database = backend.restart(database).await;
+    let charge = |contacts, lookups, now| database.charge("ada", contacts, lookups, &LIMITS, now);
+    assert_eq!(wait(charge(1001, 1, 500).await, "whole quota of 1000 contacts"), None);
+    assert_eq!(wait(charge(205, 1, 500).await, "1000 contacts"), Some(11));
+    assert_eq!(charge(0, 2, 500).await, Ok(100), "a refusal takes from neither bucket");
+    assert_eq!(wait(charge(205, 1, 500).await, "3 lookups"), Some(34));
+    assert_eq!(wait(charge(205, 1, 533).await, "3 lookups"), Some(1));
+    assert_eq!(charge(205, 1, 534).await, Ok(235));
+
+    assert_eq!(charge(0, 0, 524).await, Ok(235), "a clock that is behind neither gives nor takes");
+    assert_eq!(wait(charge(245, 0, 524).await, "contacts"), Some(11));
+    assert_eq!(charge(0, 0, 534).await, Ok(235));
+
+    database.refund("ada", 205, 1, &LIMITS, 534).await.unwrap();
+    assert_eq!(charge(0, 1, 534).await, Ok(440));
+    database.refund("ada", u64::MAX, 0, &LIMITS, 534).await.unwrap();
+    assert_eq!(charge(1, 0, 534).await, Ok(999));
+
+    assert_eq!(database.charge("bob", 1000, 3, &LIMITS, 535).await, Ok(0));
+    assert_eq!(database.forget_full_buckets(&LIMITS, 634).await, Ok(1));
+    assert_eq!(database.charge("bob", 0, 0, &LIMITS, 634).await, Ok(990));
+    assert_eq!(charge(1000, 3, 634).await, Ok(0));
+
+    let endless = QuotaLimits { contacts: u64::MAX, lookups: u64::MAX, refill_seconds: 0 };
+    assert_eq!(database.charge("ada", 1, 1, &endless, u64::MAX).await, Ok(u64::MAX - 1));
+}
+
+pub async fn concurrent_charges_share_one_quota(backend: &Backend) {
+    let handles = [backend.open().await, backend.open().await];
+    let charges = join_all((0..100).map(|index| handles[index % 2].charge("ada", 25, 0, &LIMITS, 0))).await;
+    let mut left: Vec<u64> = charges.iter().flatten().copied().collect();
+    left.sort();
+    assert!(left.into_iter().eq((0..1000).step_by(25)));
+    assert!(charges.into_iter().filter_map(Result::err).all(|error| error.code == Code::QuotaExceeded));
+}

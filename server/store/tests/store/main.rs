@@ -1,0 +1,3 @@
+//! The store, on real files and a real PostgreSQL.
+
+mod database;
