@@ -1,0 +1,31 @@
+//! `kith contacts`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kith_contacts::{Identifier, Limits};
+
+use crate::input::{InputArgs, counted};
+
+/// Print a file's distinct identifiers, one a line: what a lookup would ask about
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  kith contacts book.vcf --region DE\n  \
+    kith contacts customers.csv --region GB --column Mobile:phone --column Login:text")]
+pub struct Args {
+    /// A vCard file, a CSV file or a plain list, or - for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    input: InputArgs,
+    /// Read a file beyond an address book's limits of 256 MiB and 1,000,000 contacts
+    #[arg(long)]
+    no_limit: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let limits = if args.no_limit { Limits::NONE } else { Limits::ADDRESS_BOOK };
+    let mut contacts = args.input.contacts(&args.file, limits)?;
+    let identifiers = contacts.distinct_identifiers()?;
+    crate::print_lines(identifiers.iter().map(Identifier::as_str))?;
+    eprintln!("{} from {}", counted(identifiers.len() as u64, "identifier"), contacts.summary());
+    Ok(())
+}

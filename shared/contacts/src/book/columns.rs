@@ -1,0 +1,147 @@
+//! Choosing the columns that hold identifiers: as stated, by their names, or by their content.
+
+use std::io::Read;
+
+use crate::characters::{dialled, trim};
+use crate::column::{list, quote};
+use crate::labels::Label;
+use crate::phone::is_assigned;
+use crate::shape::Shape;
+use crate::value::unguarded;
+use crate::{ColumnKind, Error, Options, Region, Row, Table};
+
+/// A column to read. Without a kind, each value decides its own.
+#[derive(Clone, Copy)]
+pub struct Chosen {
+    pub index: usize,
+    pub kind: Option<ColumnKind>,
+}
+
+/// What most of a column's first values look like.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    Emails,
+    /// International numbers or `text:` ids, perhaps among emails.
+    Identifiers,
+    /// National numbers that are in use in the region, or written in groups.
+    LikelyPhones,
+    Numbers,
+    Other,
+}
+
+pub fn choose<R: Read>(
+    table: &Table<R>,
+    labels: &[Label],
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Chosen>, Error> {
+    let by_label = |index: usize| {
+        let kind = match labels.get(index) {
+            Some(Label::Phone) => Some(ColumnKind::Phone),
+            Some(Label::Email) => Some(ColumnKind::Email),
+            _ => None,
+        };
+        Chosen { index, kind }
+    };
+    if !options.columns.is_empty() {
+        let stated = options.columns.iter().map(|column| {
+            let chosen = by_label(table.find_column(column)?);
+            Ok(Chosen { kind: column.kind.or(chosen.kind), ..chosen })
+        });
+        return stated.collect();
+    }
+    let label = |index: usize| labels.get(index).copied().unwrap_or(Label::Unknown);
+    let candidates: Vec<usize> = (0..table.width()).filter(|&index| label(index) != Label::Payload).collect();
+    if let [only] = candidates[..] {
+        return Ok(vec![by_label(only)]);
+    }
+    let mut chosen: Vec<Chosen> =
+        candidates.iter().copied().filter(|&index| label(index).holds_identifiers()).map(by_label).collect();
+    let is_named = |kind| chosen.iter().any(|column| column.kind.is_none_or(|named| named == kind));
+    let (phones_named, emails_named) = (is_named(ColumnKind::Phone), is_named(ColumnKind::Email));
+    let mut doubtful = Vec::new();
+    for index in candidates {
+        if label(index).holds_identifiers() || label(index) == Label::Description {
+            continue;
+        }
+        let may_be_national = table.header().is_none() || label(index) == Label::Generic;
+        match content(table.sample(), index, options.region) {
+            Content::Emails if !emails_named => chosen.push(by_label(index)),
+            Content::Identifiers if !phones_named => chosen.push(by_label(index)),
+            Content::LikelyPhones if may_be_national && !phones_named => chosen.push(by_label(index)),
+            Content::Emails | Content::Identifiers => doubtful.push(index),
+            Content::LikelyPhones | Content::Numbers if !phones_named => doubtful.push(index),
+            _ => {}
+        }
+    }
+    chosen.sort_by_key(|column| column.index);
+    if chosen.is_empty() && (table.header().is_some() || !has_certain_cell(table.sample())) {
+        return Err(nothing_found(table.header(), &doubtful));
+    }
+    for column in chosen.iter().filter(|column| !label(column.index).holds_identifiers()) {
+        notes.push(format!("Column {} was chosen by its content.", name(table.header(), column.index)));
+    }
+    for index in doubtful {
+        let name = name(table.header(), index);
+        notes.push(format!(
+            "Column {name} was not read. If it holds contacts, list the columns with --column."
+        ));
+    }
+    Ok(chosen)
+}
+
+fn has_certain_cell(sample: &[Row]) -> bool {
+    sample.iter().flat_map(Row::cells).any(|cell| Shape::of(cell).is_certain())
+}
+
+fn content(sample: &[Row], index: usize, region: Option<Region>) -> Content {
+    let cells = sample.iter().map(|row| (unguarded(row.get(index)), Shape::of(row.get(index))));
+    let values: Vec<(&str, Shape)> = cells.filter(|&(_, shape)| shape != Shape::Blank).collect();
+    let mostly = |test: &dyn Fn(&str, Shape) -> bool| {
+        !values.is_empty()
+            && values.iter().filter(|&&(cell, shape)| test(cell, shape)).count() * 2 >= values.len()
+    };
+    // Some payloads are all digits by chance.
+    let is_hex = values.iter().all(|(cell, _)| cell.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        && values.iter().any(|(cell, _)| cell.bytes().any(|byte| byte.is_ascii_alphabetic()));
+    let is_phone = |cell: &str, shape: Shape| match region {
+        _ if shape.is_certain() => true,
+        Some(_) => shape.is_data() && is_assigned(&dialled(cell), region),
+        None => shape == Shape::Grouped,
+    };
+    if is_hex || !mostly(&|_, shape| shape.is_data()) {
+        Content::Other
+    } else if mostly(&|_, shape| shape == Shape::Email) {
+        Content::Emails
+    } else if mostly(&|_, shape| shape.is_certain()) {
+        Content::Identifiers
+    } else if mostly(&is_phone) {
+        Content::LikelyPhones
+    } else {
+        Content::Numbers
+    }
+}
+
+/// A column as `--column` takes it.
+fn name(header: Option<&Row>, index: usize) -> String {
+    match header.map(|header| header.get(index)) {
+        Some(name) if !trim(name).is_empty() => quote(name),
+        _ => (index + 1).to_string(),
+    }
+}
+
+fn nothing_found(header: Option<&Row>, doubtful: &[usize]) -> Error {
+    if let Some(&index) = doubtful.first() {
+        let name = name(header, index);
+        return Error::AmbiguousColumns(format!(
+            "column {name} holds numbers that may or may not be phone numbers; if they are, pass --column {name}:phone"
+        ));
+    }
+    let columns =
+        header.map(|header| format!("; the columns are {}", list(&header.cells().collect::<Vec<_>>())));
+    Error::MissingColumn(format!(
+        "no column holds phone numbers or emails; give one's name or position with --column NAME:phone, \
+         NAME:email or NAME:text{}",
+        columns.unwrap_or_default()
+    ))
+}

@@ -1,0 +1,87 @@
+//! What a reader gives for each card or row.
+
+use std::{fmt, mem};
+
+use crate::characters::trim;
+use crate::{ColumnKind, Identifier, Parsed, Region, SkipReason};
+
+/// Enough of a skipped value to recognise it.
+const SHOWN_CHARS: usize = 200;
+
+/// One card or row. It may have no identifiers.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Contact {
+    /// The line on which it starts, from 1.
+    pub line: u64,
+    /// Empty where the file gives none.
+    pub name: String,
+    /// Distinct, in the order written.
+    pub identifiers: Vec<Identifier>,
+    pub skipped: Vec<Skipped>,
+    /// The trimmed text of the `payload` column, or empty.
+    pub payload: String,
+}
+
+/// A value that was meant to be an identifier, and is not.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Skipped {
+    pub line: u64,
+    /// The column's name or the vCard property. Empty in a plain list.
+    pub field: String,
+    /// The first 200 characters, as written.
+    pub value: String,
+    pub reason: SkipReason,
+}
+
+/// Where a value stands, and what it is meant to be.
+pub(super) struct Field<'a> {
+    pub line: u64,
+    pub name: &'a str,
+    pub kind: Option<ColumnKind>,
+}
+
+impl Contact {
+    pub(super) fn clear(&mut self) {
+        self.name.clear();
+        self.identifiers.clear();
+        self.skipped.clear();
+        self.payload.clear();
+    }
+
+    pub(super) fn add(&mut self, field: &Field, value: &str, region: Option<Region>) {
+        let mut parsed = Parsed { identifiers: mem::take(&mut self.identifiers), skipped: None };
+        parsed.read(value, field.kind, region);
+        self.identifiers = parsed.identifiers;
+        if let Some(reason) = parsed.skipped {
+            self.skip(field, value, reason);
+        }
+    }
+
+    pub(super) fn skip(&mut self, field: &Field, value: &str, reason: SkipReason) {
+        let value = trim(value).chars().take(SHOWN_CHARS).collect();
+        self.skipped.push(Skipped { line: field.line, field: field.name.into(), value, reason });
+    }
+
+    pub(super) fn add_to_name(&mut self, part: &str) {
+        let part = trim(part);
+        if !self.name.is_empty() && !part.is_empty() {
+            self.name.push(' ');
+        }
+        self.name.push_str(part);
+    }
+}
+
+/// Shows no name or value, so that no contact reaches a log by accident.
+impl fmt::Debug for Contact {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Contact(line {}, {:?}, {:?})", self.line, self.identifiers, self.skipped)
+    }
+}
+
+impl fmt::Debug for Skipped {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Skipped(line {}, {})", self.line, self.reason.code())
+    }
+}

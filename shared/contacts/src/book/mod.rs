@@ -1,0 +1,83 @@
+//! The contacts of an address book or a user list, streamed.
+
+mod columns;
+mod contact;
+mod rows;
+mod vcard;
+
+use std::io::Read;
+
+use crate::decode::Decoder;
+use crate::{Error, Options};
+pub use contact::{Contact, Skipped};
+use rows::Rows;
+use vcard::Cards;
+
+/// The contacts of a vCard file, a CSV file or a plain list, one at a time and in bounded memory.
+///
+/// The source needs no buffering. After an error there are no more contacts.
+pub struct Reader<R> {
+    format: Format<R>,
+    notes: Vec<String>,
+    failed: bool,
+}
+
+enum Format<R> {
+    Cards(Box<Cards<R>>),
+    Rows(Box<Rows<R>>),
+}
+
+impl<R: Read> Reader<R> {
+    /// Reads the head of the file, to find its encoding, format and columns.
+    pub fn new(source: R, options: &Options) -> Result<Self, Error> {
+        let decoder = Decoder::new(source, options.limits.bytes)?;
+        let mut notes = Vec::new();
+        let format = if !vcard::is_vcard(decoder.window()) {
+            Format::Rows(Box::new(Rows::new(decoder, options, &mut notes)?))
+        } else if options.columns.is_empty() {
+            Format::Cards(Box::new(Cards::new(decoder, options)))
+        } else {
+            return Err(Error::MissingColumn("a vCard file has no columns; leave out --column".into()));
+        };
+        Ok(Self { format, notes, failed: false })
+    }
+
+    /// Sentences on what was passed over or decided from the content, for showing to the user.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Whether the file has a `payload` column.
+    pub fn has_payloads(&self) -> bool {
+        matches!(&self.format, Format::Rows(rows) if rows.has_payloads())
+    }
+
+    /// How much of the source has been read, for showing progress.
+    pub fn bytes_read(&self) -> u64 {
+        match &self.format {
+            Format::Cards(cards) => cards.bytes_read(),
+            Format::Rows(rows) => rows.bytes_read(),
+        }
+    }
+
+    /// Overwrites `contact` with the next one, using its memory again. Returns `false` at the end.
+    pub fn read_into(&mut self, contact: &mut Contact) -> Result<bool, Error> {
+        contact.clear();
+        let result = match &mut self.format {
+            _ if self.failed => return Ok(false),
+            Format::Cards(cards) => cards.read_into(contact),
+            Format::Rows(rows) => rows.read_into(contact),
+        };
+        self.failed = result.is_err();
+        result
+    }
+}
+
+impl<R: Read> Iterator for Reader<R> {
+    type Item = Result<Contact, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut contact = Contact::default();
+        self.read_into(&mut contact).map(|found| found.then_some(contact)).transpose()
+    }
+}

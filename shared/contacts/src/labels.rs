@@ -1,0 +1,140 @@
+//! What the name of a column says about its content, in the languages that address books export.
+//!
+//! Each list holds folded words between bars. A word that ends in `*` may be continued, and one that
+//! starts with `*` may be the end of a compound, as in `Mobiltelefon`.
+
+use crate::characters::{lower, nfc, plain};
+
+const PHONE: &str = "*phone|*phones|*phonenumber*|*phoneno|*telefon*|*telefoon*|*telephon*|tel|tels|telf|tlf|tfno|\
+    telnr|mob|mobil|mobile|mobiles|mobiel*|mobileno|mobilenumber|mobilnummer|mobilnr|mobilfunk*|movil|moviles|\
+    telemovel|cell|cellular|cellulare|celular*|handy|handynummer|portable|gsm|msisdn|e164|whatsapp|sms|landline|\
+    festnetz*|*rufnummer|fone|*puhelin*|*fax|telecopie|pager|isdn|callback|komork*|cep telefonu|dien thoai|ponsel|\
+    telepon|*телефон*|тел|мобильный|сотовый|факс|τηλεφων*|κινητο|*טלפון*|נייד|*هاتف*|*جوال*|*تلفن*|*موبایل*|*फोन*|*फ़ोन*|\
+    *मोबाइल*|*โทรศัพท*|*電話*|*电话*|*携帯*|*手机*|*手機*|*传真*|*傳真*|*전화*|*휴대폰*|*팩스*";
+const EMAIL: &str = "*email|*emails|emailad*|mail|mails|mailad*|courriel*|messagerie|correo*|correio*|\
+    posta elettronica|e post*|epost*|sahkopost*|почта|почты|пошта|пошти|*דואר אלקטרוני*|*الإلكتروني*|*ایمیل*|*ईमेल*|\
+    *อีเมล*|*メール*|*邮件*|*邮箱*|*郵件*|*信箱*|*메일*";
+/// Words that make a column describe a phone or an email rather than hold one.
+const DESCRIPTION: &str = "*type|*typ|tipo|tyyppi|label|kind|display|*anzeigename|angezeigter|affiche*|affichage|complet|\
+    mostrar|visualizzato|exibicao|apresentar|*weergave*|weergegeven|visningsna*|wyswietlana|name|nom|nombre|nome|naam|\
+    id|verified|confirmed|valid|status|opt|optin|optout|consent|subscribed|marketing|allowed|enabled|bounced|sent|\
+    count|date|at|ext|extension|carrier|provider|model|os|prefix|format|hash|domain|is|has|street|city|zip|postal|\
+    тип|имя|*種類*|*表示名*|*类型*|*显示名*|*類型*|*顯示名*|*유형*|*종류*|*표시*";
+const CODE: &str = "code|country|vorwahl|indicatif|prefijo";
+const INCLUDING: &str = "with|incl*|including|mit|avec|con";
+const FULL_NAME: &str = "name|full name|fullname|display name|contact name|customer name|anzeigename|nom complet|\
+    nombre completo|nome completo|naam|namn|navn|фио|氏名|名前|姓名";
+const GIVEN_NAME: &str = "first name|firstname|given name|forename|vorname|prenom|nombre|nome|primeiro nome|\
+    nome proprio|voornaam|fornamn|fornavn|etunimi|imie|jmeno|ad|имя|名|名字|이름";
+const FAMILY_NAME: &str = "last name|lastname|family name|surname|nachname|nom|nom de famille|apellido|apellidos|\
+    cognome|sobrenome|apelido|achternaam|efternamn|efternavn|etternavn|sukunimi|nazwisko|prijmeni|soyadı|фамилия|姓|姓氏|성";
+const COMPANY: &str = "company|organization|organisation|organization name|organization 1 name|firma|societe|empresa|\
+    organizacion|compania|societa|bedrijf|организация|会社名|单位|公司|회사";
+/// Names that say "identifier" without saying of which kind.
+const GENERIC: &str = "identifier|identifiers|contact|contacts|number|numbers|nummer|numero|номер";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    Phone,
+    Email,
+    /// Phones or emails, as in `email_or_phone`.
+    Either,
+    Generic,
+    /// About a phone or an email, such as its type.
+    Description,
+    Payload,
+    FullName,
+    GivenName,
+    FamilyName,
+    Company,
+    Unknown,
+}
+
+impl Label {
+    pub fn of(name: &str) -> Self {
+        if name.len() > 120 || name.contains('@') {
+            return Self::Unknown;
+        }
+        let folded = fold(name);
+        let whole_names = [
+            ("payload|payload hex", Self::Payload),
+            (FULL_NAME, Self::FullName),
+            (GIVEN_NAME, Self::GivenName),
+            (FAMILY_NAME, Self::FamilyName),
+            (COMPANY, Self::Company),
+            (GENERIC, Self::Generic),
+        ];
+        if let Some(&(_, label)) =
+            whole_names.iter().find(|(list, _)| list.split('|').any(|word| word == folded))
+        {
+            return label;
+        }
+        let words = [" ", &folded, " "].concat();
+        let has = |list: &str| list.split('|').any(|pattern| has_word(&words, pattern));
+        // "Email ID" is the address itself in Indian English.
+        let describes =
+            || (has(DESCRIPTION) && !folded.ends_with("mail id")) || (has(CODE) && !has(INCLUDING));
+        match (has(PHONE), has(EMAIL)) {
+            (false, false) => Self::Unknown,
+            _ if describes() => Self::Description,
+            (true, false) => Self::Phone,
+            (false, true) => Self::Email,
+            (true, true) => Self::Either,
+        }
+    }
+
+    pub fn holds_identifiers(self) -> bool {
+        matches!(self, Self::Phone | Self::Email | Self::Either)
+    }
+}
+
+/// `words` has a space at each end.
+fn has_word(words: &str, pattern: &str) -> bool {
+    let word = pattern.trim_matches('*');
+    words.match_indices(word).any(|(at, _)| {
+        (pattern.starts_with('*') || words[..at].ends_with(' '))
+            && (pattern.ends_with('*') || words[at + word.len()..].starts_with(' '))
+    })
+}
+
+/// Lower-case words without Latin accents, one space apart: `Téléphone_bureau2` gives `telephone bureau 2`.
+pub fn fold(name: &str) -> String {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for c in plain(&nfc(name)) {
+        let is_word = !c.is_ascii() || c.is_ascii_alphanumeric();
+        let starts_word = (previous.is_ascii_lowercase() && c.is_ascii_uppercase())
+            || (previous.is_ascii_alphabetic() && c.is_ascii_digit() && spaced.len() > 1);
+        if starts_word || !is_word {
+            spaced.push(' ');
+        }
+        if is_word {
+            spaced.push(c);
+        }
+        previous = c;
+    }
+    let folded: String = lower(&spaced).chars().map(without_accent).collect();
+    folded.split_whitespace().collect::<Vec<_>>().join(" ").replace("whats app", "whatsapp")
+}
+
+fn without_accent(c: char) -> char {
+    const ACCENTED: [(&str, char); 13] = [
+        ("àáâãäåąạ", 'a'),
+        ("çčć", 'c'),
+        ("đ", 'd'),
+        ("èéêëęěệ", 'e'),
+        ("ìíîï", 'i'),
+        ("ñń", 'n'),
+        ("òóôõöø", 'o'),
+        ("ř", 'r'),
+        ("śšş", 's'),
+        ("ùúûü", 'u'),
+        ("έ", 'ε'),
+        ("ό", 'ο'),
+        ("\u{2010}\u{2011}\u{2013}’", ' '),
+    ];
+    if c.is_ascii() {
+        return c;
+    }
+    ACCENTED.iter().find(|(accented, _)| accented.contains(c)).map_or(c, |&(_, base)| base)
+}

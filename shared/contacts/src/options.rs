@@ -1,0 +1,93 @@
+//! What the caller knows about a file. Whatever is left out is detected.
+
+use std::str::FromStr;
+
+use crate::{ColumnSpec, Error, Region};
+
+/// What the caller knows about a file. The default detects everything, within an address book's limits.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Where numbers without a country code belong.
+    pub region: Option<Region>,
+    /// The only columns to read. Their names also help to find the header.
+    pub columns: Vec<ColumnSpec>,
+    pub separator: Option<Separator>,
+    pub header: Option<HeaderRow>,
+    pub limits: Limits,
+}
+
+/// How much a file may hold. Reading stops with an error as soon as it passes either limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub bytes: u64,
+    /// Cards, or rows below the header.
+    pub contacts: u64,
+}
+
+impl Limits {
+    /// Leaves room for the photos in a phone's export.
+    pub const ADDRESS_BOOK: Self = Self { bytes: 256 << 20, contacts: 1_000_000 };
+    /// For an operator's list. Memory stays bounded all the same.
+    pub const NONE: Self = Self { bytes: u64::MAX, contacts: u64::MAX };
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::ADDRESS_BOOK
+    }
+}
+
+/// What stands between two cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Separator(pub(crate) Option<u8>);
+
+impl Separator {
+    /// Each line is one cell.
+    pub const NONE: Self = Self(None);
+
+    pub fn as_byte(self) -> Option<u8> {
+        self.0
+    }
+}
+
+impl FromStr for Separator {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let byte = match text.as_bytes() {
+            b"none" => return Ok(Self::NONE),
+            b"comma" => b',',
+            b"semicolon" => b';',
+            b"pipe" => b'|',
+            b"tab" | b"\\t" | b"\t" => b'\t',
+            b"space" | b" " => b' ',
+            &[byte] if byte.is_ascii_punctuation() && byte != b'"' => byte,
+            _ => {
+                let advice = "a separator is one punctuation mark, `tab`, `space` or `none`";
+                return Err(Error::InvalidOption(advice.into()));
+            }
+        };
+        Ok(Self(Some(byte)))
+    }
+}
+
+/// Where the names of the columns are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HeaderRow {
+    /// Every row is data.
+    None,
+    /// On this line, counted from 1. The lines above it are titles.
+    Line(u64),
+}
+
+impl FromStr for HeaderRow {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.parse() {
+            Ok(line @ 1..) => Ok(Self::Line(line)),
+            _ if text == "none" => Ok(Self::None),
+            _ => Err(Error::InvalidOption("the header is a line number from 1, or `none`".into())),
+        }
+    }
+}
