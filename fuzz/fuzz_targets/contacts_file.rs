@@ -1,0 +1,22 @@
+//! Any bytes, as an address book and as a table: no panic, and places that are in the file and in order.
+#![no_main]
+
+use kith_contacts::{Options, Reader, Table};
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    let options = Options { region: "DE".parse().ok(), ..Options::default() };
+    let mut previous = 0;
+    let mut check = |line: u64, first: bool| {
+        assert!((first || line > previous) && line <= file.len() as u64);
+        previous = line;
+    };
+    if let Ok(reader) = Reader::new(file, &options) {
+        reader.flatten().enumerate().for_each(|(index, contact)| check(contact.line, index == 0));
+    }
+    if let Ok(mut table) = Table::new(file, &options) {
+        let mut first = true;
+        while let Ok(Some(row)) = table.next_row() {
+            check(row.line(), std::mem::take(&mut first));
+        }
+    }
+});
