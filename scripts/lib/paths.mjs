@@ -1,0 +1,19 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const { CARGO_TARGET_DIR, KITH_CACHE, LOCALAPPDATA, XDG_CACHE_HOME } = process.env;
+
+export const root = fileURLToPath(new URL("../..", import.meta.url));
+
+/** Where set-up keeps the tools that it installs. */
+export const cache = resolve(
+  KITH_CACHE || join(XDG_CACHE_HOME || LOCALAPPDATA || join(homedir(), ".cache"), "kith"),
+);
+
+export const target = resolve(root, CARGO_TARGET_DIR || "target");
+
+/** @param {"debug" | "release"} profile */
+export function kithBinary(profile) {
+  return join(target, profile, process.platform === "win32" ? "kith.exe" : "kith");
+}

@@ -1,0 +1,108 @@
+// The compilers and npm packages. Each function takes what is installed, and installs only what is missing.
+
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { cache, root, target } from "./paths.mjs";
+import { announce, Failure, once, output, pathWith, run, which } from "./run.mjs";
+
+export const WASM_TARGET = "wasm32-unknown-unknown";
+const CONDA_RUST = "1.96.0";
+
+/**
+ * Creates an environment in the cache, and returns the folder of its programs.
+ * @param {string} name
+ * @param {string[]} packages
+ */
+export function condaInstall(name, packages) {
+  announce(`Installing ${packages.join(", ")} from conda-forge into ${join(cache, name)}`);
+  run("micromamba", [
+    "create",
+    "--yes",
+    "--quiet",
+    "-p",
+    join(cache, name),
+    "-c",
+    "conda-forge",
+    ...packages,
+  ]);
+  return join(cache, name, "bin");
+}
+
+export const requireRust = once(() => {
+  if (!output("cargo", ["--version"])) {
+    throw new Failure("Rust is not installed. Install 1.93 or later from https://rustup.rs and try again.");
+  }
+});
+
+/**
+ * Whether the first `rustc` on `path` has the standard library for `triple`.
+ * @param {string} triple
+ * @param {string} path
+ */
+export function hasRustTarget(triple, path) {
+  const folder = output("rustc", ["--print", "target-libdir", "--target", triple], { env: { PATH: path } });
+  return folder !== undefined && existsSync(folder);
+}
+
+/** A PATH whose Rust builds for the browser. */
+function wasmCompiler() {
+  const cached = pathWith(join(cache, "wasm", "bin"));
+  const installed = [pathWith(), cached].find((path) => hasRustTarget(WASM_TARGET, path));
+  if (installed) return installed;
+  if (which("micromamba") && process.platform !== "win32") {
+    const rust = [`rust=${CONDA_RUST}`, `rust-std-${WASM_TARGET}=${CONDA_RUST}`];
+    return pathWith(condaInstall("wasm", [...rust, "wasm-pack", "binaryen"]));
+  }
+  if (!which("rustup")) {
+    throw new Failure(`This Rust has no ${WASM_TARGET} target. Install it, or rustup, or micromamba.`);
+  }
+  announce(`Adding Rust's ${WASM_TARGET} target`);
+  run("rustup", ["target", "add", WASM_TARGET]);
+  return pathWith();
+}
+
+/**
+ * @param {string} program
+ * @param {string[]} args
+ */
+function cargoInstall(program, args) {
+  announce(`Building ${program} into ${join(cache, program)}. This takes a few minutes, once.`);
+  run("cargo", ["install", ...args, "--force", "--bin", program, "--root", join(cache, program)], {
+    cwd: join(root, ".."),
+  });
+}
+
+/** The environment in which `cargo` and `wasm-pack` build for the browser. */
+export const wasmEnvironment = once(() => {
+  requireRust();
+  const tools = ["wasm-bindgen", "wasm-pack"].map((program) => join(cache, program, "bin"));
+  const PATH = [...tools, wasmCompiler()].join(delimiter);
+  if (!which("wasm-pack", PATH)) cargoInstall("wasm-pack", ["wasm-pack"]);
+
+  // The command and the crate must be the very same version.
+  const lock = readFileSync(join(root, "Cargo.lock"), "utf8");
+  const version = /name = "wasm-bindgen"\s+version = "(.+?)"/.exec(lock)?.[1];
+  if (version && output("wasm-bindgen", ["--version"], { env: { PATH } }) !== `wasm-bindgen ${version}`) {
+    cargoInstall("wasm-bindgen", ["wasm-bindgen-cli", "--version", version]);
+  }
+  // It may be another compiler than the native one, and the two would keep rebuilding each other's work.
+  return { PATH, CARGO_TARGET_DIR: join(target, "wasm") };
+});
+
+/**
+ * Installs the npm packages of the named workspaces, or of all.
+ * @param {string[]} workspaces
+ */
+export function installPackages(workspaces = []) {
+  const lock = createHash("sha256").update(readFileSync(join(root, "package-lock.json")));
+  const everything = lock.digest("hex");
+  const wanted = [everything, ...workspaces].join(" ");
+  const stamp = join(root, "node_modules", ".kith-installed");
+  if (existsSync(stamp) && [everything, wanted].includes(readFileSync(stamp, "utf8"))) return;
+
+  announce("Installing npm packages");
+  const scope = workspaces.flatMap((name) => ["--workspace", name, "--include-workspace-root"]);
+  run("npm", ["ci", "--include=dev", "--no-audit", "--no-fund", ...scope]);
+  writeFileSync(stamp, wanted);
+}

@@ -1,0 +1,47 @@
+// `npm test` runs every step, and `npm test -- clippy unit` the named ones.
+
+import { requireDatabases } from "./lib/programs.mjs";
+import { announce, Failure, main, run } from "./lib/run.mjs";
+import { installPackages, requireRust } from "./lib/toolchain.mjs";
+
+/**
+ * Each step sets up and builds what it needs, so that it also runs alone.
+ * @type {Record<string, () => unknown>}
+ */
+const steps = {
+  rustfmt: () => run("cargo", ["fmt", "--all", "--check"]),
+  clippy: () => run("cargo", ["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]),
+  rust() {
+    requireDatabases();
+    run("cargo", ["test", "--workspace"]);
+  },
+  prettier: () => run("prettier", ["--check", "--log-level", "warn", "."]),
+  eslint: () => run("eslint", ["--max-warnings", "0", "."]),
+  tsc() {
+    for (const project of ["scripts"]) run("tsc", ["--project", project]);
+  },
+};
+
+await main(async () => {
+  const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(steps);
+  const unknown = names.find((name) => !Object.hasOwn(steps, name));
+  if (unknown) throw new Failure(`There is no step "${unknown}". Steps: ${Object.keys(steps).join(", ")}.`);
+  requireRust();
+  installPackages();
+
+  const report = [];
+  for (const name of names) {
+    announce(name);
+    const started = Date.now();
+    let verdict = "ok";
+    try {
+      await steps[name]?.();
+    } catch (error) {
+      console.error(error instanceof Failure ? error.message : error);
+      verdict = "FAILED";
+      process.exitCode = 1;
+    }
+    report.push(`${name.padEnd(12)}${verdict.padEnd(8)}${Math.round((Date.now() - started) / 1000)} s`);
+  }
+  announce(`Summary\n${report.join("\n")}`);
+});
