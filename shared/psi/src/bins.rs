@@ -1,7 +1,7 @@
 //! How many bins a stash-free cuckoo table needs to fail with probability at most 2^-40.
 //! Both parties compute this, so it uses only arithmetic that every platform rounds alike.
 
-use crate::STATISTICAL_BITS;
+use crate::{STATISTICAL_BITS, ceil_log2};
 
 /// Each hash function has a region of its own, so a bin's number also says which function led there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,15 +22,17 @@ const LEAST_BINS: [(u16, u16); 22] = [
 const LINEAR_FROM: usize = 768;
 /// From here on the line fails with probability below 2^-60, which leaves room for 2^20 tables.
 const AMPLE_FROM: usize = 1 << 14;
-pub(crate) const MAX_TABLES: usize = 1 << 20;
+pub const MAX_TABLES: usize = 1 << 20;
 
 impl Bins {
     /// Three functions. The bound covers `tables` such tables together, up to 2^20 of them.
     pub fn three_way(items: usize, tables: usize) -> Self {
-        let items = if tables > 1 { items.max(AMPLE_FROM) } else { items };
-        let line = (items.max(LINEAR_FROM) as u64 * 5075 / 10_000 + 24) as usize;
+        let line = |from: usize| (items.max(from) as u64 * 5075 / 10_000 + 24) as usize;
         let listed = LEAST_BINS.iter().find(|(most, _)| items <= usize::from(*most));
-        Self { functions: 3, per_function: listed.map_or(line, |(_, bins)| line.min(usize::from(*bins) / 3)) }
+        let alone = line(LINEAR_FROM).min(listed.map_or(usize::MAX, |(_, bins)| usize::from(*bins) / 3));
+        // The sum falls with at least the ninth power of m, so an eighth more bins pays for twice the tables.
+        let grown = (0..ceil_log2(tables as u128)).fold(alone, |bins, _| bins + bins.div_ceil(8));
+        Self { functions: 3, per_function: grown.min(line(AMPLE_FROM)) }
     }
 
     /// Two functions: far more bins, but a third fewer tags from the sender. `None` past 2^28 bins a function.
@@ -92,8 +94,11 @@ mod tests {
         for items in (0..1100).chain((1100..20_000).step_by(97)).chain([49_152, 1 << 16, 1 << 20]) {
             assert!(failure_bits(items, Bins::three_way(items, 1).total()) <= -40.0, "{items}");
         }
-        for items in [100, AMPLE_FROM, 100_000] {
-            assert!(failure_bits(items, Bins::three_way(items, MAX_TABLES).total()) <= -60.0, "{items}");
+        for items in [4, 12, 100, 768, 5000, AMPLE_FROM, 100_000] {
+            for bits in [1, 2, 7, MAX_TABLES.ilog2()] {
+                let bins = Bins::three_way(items, 1 << bits).total();
+                assert!(failure_bits(items, bins) <= -40.0 - f64::from(bits), "{items}");
+            }
         }
     }
 

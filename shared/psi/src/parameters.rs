@@ -1,10 +1,11 @@
 //! What both parties agree on, and every size that follows from it.
 
 use kith_crypto::Block;
+use kith_crypto::ot::hadamard;
 use kith_wire::{Code, Error, Result};
 
 use crate::bins::{Bins, MAX_TABLES};
-use crate::{kkrt, permutation, phasing};
+use crate::{kkrt, permutation};
 
 /// Every statistical failure has probability at most 2 to the minus this.
 pub const STATISTICAL_BITS: u32 = 40;
@@ -87,7 +88,7 @@ impl Shape {
                 let with = |bins| Self {
                     parameters: *parameters,
                     bins,
-                    row_words: phasing::CODE_WORDS,
+                    row_words: hadamard::WORDS,
                     rows_per_bin: permutation::stored_bits(short_bits, bins).div_ceil(8).max(1) as usize,
                     short_bits,
                     // Hashed items and tags can each match falsely, so each gets half of the 2^-40.

@@ -11,7 +11,7 @@ use crate::ceil_log2;
 const FEISTEL_ROUNDS: Block = 10;
 
 /// Independent pseudorandom functions into one region's bins.
-pub(crate) struct BinFunctions {
+pub struct BinFunctions {
     ciphers: Vec<Cipher>,
     per_function: usize,
 }

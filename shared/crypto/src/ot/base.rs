@@ -71,15 +71,16 @@ pub async fn receive(
     Ok(Zeroizing::new(keys.collect()))
 }
 
-fn random_scalar(rng: &mut Prg) -> Zeroizing<Scalar> {
+pub fn random_scalar(rng: &mut Prg) -> Zeroizing<Scalar> {
     Zeroizing::new(Scalar::from_bytes_mod_order_wide(&rng.array()))
 }
 
-fn read_point(bytes: &[u8]) -> Result<RistrettoPoint> {
+/// Refuses the identity.
+pub fn read_point(bytes: &[u8]) -> Result<RistrettoPoint> {
     match CompressedRistretto::from_slice(bytes).ok().and_then(|point| point.decompress()) {
-        None => Err(Error::new(Code::Malformed, "an oblivious transfer's point is not in the group")),
+        None => Err(Error::new(Code::Malformed, "a point from the peer is not in the group")),
         Some(point) if point.is_identity() => {
-            Err(Error::new(Code::Misbehaved, "an oblivious transfer's point is the identity"))
+            Err(Error::new(Code::Misbehaved, "a point from the peer is the identity"))
         }
         Some(point) => Ok(point),
     }

@@ -5,6 +5,7 @@
 //! A `session` must be the same at both ends, and differ between any two runs.
 
 pub mod base;
+pub mod hadamard;
 pub mod iknp;
 mod transpose;
 pub mod wide;

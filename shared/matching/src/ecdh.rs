@@ -1,0 +1,99 @@
+//! Diffie–Hellman on ristretto255, after Meadows: the fewest bytes and the most arithmetic.
+//!
+//! An item's tag is `H(x, a·P(x))`. The receiver gets its own by sending `b·P(y)` and dividing the answer by `b`.
+
+use curve25519_dalek::{RistrettoPoint, Scalar};
+use kith_crypto::hash::{hash_to_block, hasher};
+use kith_crypto::ot::base::{random_scalar, read_point};
+use kith_crypto::{Block, Prg};
+use kith_wire::{Channel, Result};
+
+use crate::tag_list::TagList;
+use crate::{Run, kind};
+
+const POINT: usize = 32;
+/// About a tenth of a second's work, after which a party notices that its peer has gone.
+const BATCH: usize = 1024;
+
+pub fn traffic(run: &Run) -> u64 {
+    (2 * POINT * run.receiver_items + TagList::new(run, 1).bytes()) as u64
+}
+
+pub async fn send(channel: &mut impl Channel, run: &Run, items: &[Block], rng: &mut Prg) -> Result<()> {
+    let key = random_scalar(rng);
+    let mut answers = Vec::new();
+    for first in (0..run.receiver_items).step_by(BATCH) {
+        let blinded =
+            channel.receive_exact(kind::BLINDED, POINT * BATCH.min(run.receiver_items - first)).await?;
+        answers.extend(multiply(&read_points(&blinded)?, &key));
+    }
+    channel.send_bytes(kind::EVALUATED, &answers).await?;
+
+    let mut tags = Vec::with_capacity(run.sender_items);
+    for batch in padded(items, run.sender_items, rng).chunks(BATCH) {
+        tags.extend(tags_of(run, batch, &multiply(&to_points(run, batch), &key)));
+        channel.send_bytes(kind::PROGRESS, &[]).await?;
+    }
+    tags.truncate(items.len());
+    TagList::new(run, 1).send(channel, tags, rng).await
+}
+
+pub async fn receive(
+    channel: &mut impl Channel,
+    run: &Run,
+    items: &[Block],
+    rng: &mut Prg,
+) -> Result<Vec<bool>> {
+    let blind = random_scalar(rng);
+    let queries = padded(items, run.receiver_items, rng);
+    for batch in queries.chunks(BATCH) {
+        channel.send_bytes(kind::BLINDED, &multiply(&to_points(run, batch), &blind)).await?;
+    }
+    let answers = channel.receive_exact(kind::EVALUATED, POINT * queries.len()).await?;
+
+    let unblind = zeroize::Zeroizing::new(blind.invert());
+    let mut batches = queries.chunks(BATCH).zip(answers.chunks(POINT * BATCH));
+    let mut tags = Vec::with_capacity(queries.len());
+    for first in (0..run.receiver_items.max(run.sender_items)).step_by(BATCH) {
+        if let Some((batch, answers)) = batches.next() {
+            tags.extend(tags_of(run, batch, &multiply(&read_points(answers)?, &unblind)));
+        }
+        if first < run.sender_items {
+            channel.receive_exact(kind::PROGRESS, 0).await?;
+        }
+    }
+    let held = TagList::new(run, 1).receive(channel).await?;
+    Ok(tags[..items.len()].iter().map(|tag| held.contains(*tag)).collect())
+}
+
+/// Padding costs as much as an item, so the pace of the batches does not show where it starts.
+fn padded(items: &[Block], count: usize, rng: &mut Prg) -> Vec<Block> {
+    [items, &rng.blocks(count - items.len())].concat()
+}
+
+fn to_points(run: &Run, items: &[Block]) -> Vec<RistrettoPoint> {
+    let to_point = |item: &Block| {
+        let mut uniform = [0; 64];
+        hasher("kith ecdh point", &[&run.session, &item.to_le_bytes()]).finalize_xof().fill(&mut uniform);
+        RistrettoPoint::from_uniform_bytes(&uniform)
+    };
+    items.iter().map(to_point).collect()
+}
+
+fn read_points(bytes: &[u8]) -> Result<Vec<RistrettoPoint>> {
+    bytes.chunks(POINT).map(read_point).collect()
+}
+
+/// The encodings of `scalar · point`. Doubled points can share one inversion, hence the halving.
+fn multiply(points: &[RistrettoPoint], scalar: &Scalar) -> Vec<u8> {
+    let half = zeroize::Zeroizing::new(scalar * Scalar::from(2u8).invert());
+    let halves: Vec<RistrettoPoint> = points.iter().map(|point| point * *half).collect();
+    RistrettoPoint::double_and_compress_batch(&halves).iter().flat_map(|point| point.0).collect()
+}
+
+fn tags_of(run: &Run, items: &[Block], keyed: &[u8]) -> Vec<Block> {
+    let tag = |(item, point): (&Block, _)| {
+        hash_to_block("kith ecdh tag", &[&run.session, &item.to_le_bytes(), point])
+    };
+    items.iter().zip(keyed.chunks(POINT)).map(tag).collect()
+}

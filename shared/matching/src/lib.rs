@@ -1,0 +1,22 @@
+//! Protocols for matching lists. All assume parties who follow them.
+
+mod bloom;
+mod ecdh;
+mod load;
+mod ot_hashing;
+mod plan;
+mod run;
+mod tag_list;
+
+pub use load::max_load;
+pub use plan::{Choice, Plan, Sizes, choose};
+pub use run::{Protocol, Run};
+
+/// The kinds of this crate's messages. Two-party intersection uses 96 to 111.
+pub mod kind {
+    pub const HASH_SEED: u8 = 96;
+    pub const TAGS: u8 = 97;
+    pub const BLINDED: u8 = 98;
+    pub const EVALUATED: u8 = 99;
+    pub const PROGRESS: u8 = 100;
+}
