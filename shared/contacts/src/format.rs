@@ -37,7 +37,7 @@ const TELEPHONE: [(&[u8], &str); 6] = [
 pub fn legacy_encoding(head: &[u8]) -> Option<&'static str> {
     let head = &head[..head.len().min(4096)];
     let is_utf8 = str::from_utf8(head).map_or_else(|error| error.error_len().is_none(), |_| true);
-    if is_utf8 || head.contains(&0) {
+    if is_utf8 || head.iter().filter(|&&byte| byte == 0).count() > 1 {
         return None;
     }
     TELEPHONE.iter().find(|(word, _)| memmem::find(head, word).is_some()).map(|&(_, label)| label)
@@ -50,12 +50,19 @@ pub(crate) fn check_bytes(head: &[u8]) -> Result<(), Error> {
     legacy_encoding(head).map_or(Ok(()), |label| Err(Error::UnsupportedEncoding(label)))
 }
 
+/// A stray control character in a note does not make a file binary.
+fn is_binary(head: &str) -> bool {
+    let start = &head.as_bytes()[..head.len().min(4096)];
+    let controls = start.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26)).count();
+    controls >= 3 && controls * 50 > start.len()
+}
+
 pub(crate) fn check_text(head: &str) -> Result<(), Error> {
     let head = trim(head.trim_end_matches(['\0', '\x1A']));
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| strip_prefix(head, prefix).is_some());
     let found = if head.is_empty() {
         return Err(Error::Empty);
-    } else if head.contains('\0') {
+    } else if is_binary(head) {
         "binary data"
     } else if head
         .strip_prefix(['[', '{'])

@@ -20,7 +20,7 @@ const DESCRIPTION: &str = "*type|*typ|tipo|tyyppi|label|kind|display|*anzeigenam
     id|verified|confirmed|valid|status|opt|optin|optout|consent|subscribed|marketing|allowed|enabled|bounced|sent|\
     count|date|at|ext|extension|carrier|provider|model|os|prefix|format|hash|domain|is|has|street|city|zip|postal|\
     тип|имя|*種類*|*表示名*|*类型*|*显示名*|*類型*|*顯示名*|*유형*|*종류*|*표시*";
-const CODE: &str = "code|country|vorwahl|indicatif|prefijo";
+const CODE: &str = "code|country";
 const INCLUDING: &str = "with|incl*|including|mit|avec|con";
 const FULL_NAME: &str = "name|full name|fullname|display name|contact name|customer name|anzeigename|nom complet|\
     nombre completo|nome completo|naam|namn|navn|фио|氏名|名前|姓名";
@@ -33,6 +33,12 @@ const COMPANY: &str = "company|organization|organisation|organization name|organ
 /// Names that say "identifier" without saying of which kind.
 const GENERIC: &str = "identifier|identifiers|contact|contacts|number|numbers|nummer|numero|номер";
 
+/// Where a phone is, which is all that some exports say.
+const PLACE: &str = "home|work|office|business|privat|geschaftlich|domicile|bureau|casa|particular|trabajo|ufficio|\
+    ufficio 2|abitazione|abitazione 2|thuis|werk|residencial|comercial|自宅|勤務先";
+const CALLING_CODE: &str = "country code|calling code|country calling code|dial code|dialing code|dialling code|\
+    area code|phone code|phone country code|phone prefix|vorwahl|landervorwahl|indicatif|prefijo|ddd";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Label {
     Phone,
@@ -40,6 +46,8 @@ pub enum Label {
     /// Phones or emails, as in `email_or_phone`.
     Either,
     Generic,
+    Place,
+    CallingCode,
     /// About a phone or an email, such as its type.
     Description,
     Payload,
@@ -63,6 +71,8 @@ impl Label {
             (FAMILY_NAME, Self::FamilyName),
             (COMPANY, Self::Company),
             (GENERIC, Self::Generic),
+            (PLACE, Self::Place),
+            (CALLING_CODE, Self::CallingCode),
         ];
         if let Some(&(_, label)) =
             whole_names.iter().find(|(list, _)| list.split('|').any(|word| word == folded))

@@ -66,11 +66,16 @@ pub fn choose<R: Read>(
         }
         let may_be_national = table.header().is_none() || label(index) == Label::Generic;
         match content(table.sample(), index, options.region) {
+            Content::Emails | Content::Identifiers | Content::LikelyPhones
+                if label(index) == Label::Place =>
+            {
+                chosen.push(by_label(index))
+            }
             Content::Emails if !emails_named => chosen.push(by_label(index)),
             Content::Identifiers if !phones_named => chosen.push(by_label(index)),
             Content::LikelyPhones if may_be_national && !phones_named => chosen.push(by_label(index)),
-            Content::Emails | Content::Identifiers => doubtful.push(index),
-            Content::LikelyPhones | Content::Numbers if !phones_named => doubtful.push(index),
+            Content::Emails | Content::Identifiers | Content::LikelyPhones => doubtful.push(index),
+            Content::Numbers if !phones_named => doubtful.push(index),
             _ => {}
         }
     }
@@ -80,6 +85,13 @@ pub fn choose<R: Read>(
     }
     for column in chosen.iter().filter(|column| !label(column.index).holds_identifiers()) {
         notes.push(format!("Column {} was chosen by its content.", name(table.header(), column.index)));
+    }
+    if let Some(index) = labels.iter().position(|&label| label == Label::CallingCode).filter(|_| phones_named)
+    {
+        let name = name(table.header(), index);
+        notes.push(format!(
+            "Column {name} is not joined to the numbers. Each must be complete in its own cell."
+        ));
     }
     for index in doubtful {
         let name = name(table.header(), index);

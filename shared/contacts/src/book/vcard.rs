@@ -14,6 +14,8 @@ const KEPT_BYTES: usize = 32 << 10;
 /// Bounds the memory of a card that never ends. The rest of its values come as another contact.
 const CARD_VALUES: usize = 1024;
 
+const MAX_INDENT: usize = 64;
+
 pub fn is_vcard(head: &str) -> bool {
     let lines = head.split(['\n', '\r']).map(trim).filter(|line| !line.is_empty());
     lines.take(5).any(|line| is_marker(line, "BEGIN:"))
@@ -23,9 +25,15 @@ fn is_marker(line: &str, prefix: &str) -> bool {
     strip_prefix(trim(line), prefix).is_some_and(|rest| trim(rest).eq_ignore_ascii_case("VCARD"))
 }
 
+fn indentation(line: &str) -> usize {
+    line.bytes().take(MAX_INDENT).take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+}
+
 pub struct Cards<R> {
     decoder: Decoder<R>,
     region: Option<Region>,
+    /// How far the whole file is indented, as it can be when pasted.
+    indent: usize,
     /// One property, unfolded, and the line on which it starts.
     property: String,
     line: u64,
@@ -37,10 +45,13 @@ pub struct Cards<R> {
 
 impl<R: Read> Cards<R> {
     pub fn new(decoder: Decoder<R>, options: &Options) -> Self {
+        let first = decoder.window().split(['\n', '\r']).find(|line| is_marker(line, "BEGIN:"));
+        let indent = indentation(first.unwrap_or_default());
         let (region, card_limit) = (options.region, options.limits.contacts);
         Self {
             decoder,
             region,
+            indent,
             property: String::new(),
             line: 0,
             held_back: false,
@@ -102,28 +113,36 @@ impl<R: Read> Cards<R> {
     fn next_property(&mut self) -> Result<bool, Error> {
         self.property.clear();
         self.line = self.decoder.line;
-        let (mut started, mut soft_break, mut quoted_printable) = (false, false, None);
+        let (mut started, mut soft_break) = (false, false);
+        let (mut named, mut quoted_printable, mut is_email) = (false, false, false);
         loop {
-            if self.decoder.window().len() < "END:VCARD".len() && !self.decoder.ended() {
+            if self.decoder.window().len() < 2 * MAX_INDENT && !self.decoder.ended() {
                 self.decoder.extend()?;
             }
             let next = self.decoder.window();
+            let indent = indentation(next);
             // Some phones end the last line of a value with `=` as well.
-            let continues = soft_break && strip_prefix(next, "END:VCARD").is_none();
-            if started && !continues && !next.starts_with([' ', '\t']) {
+            let continues = soft_break && strip_prefix(&next[indent..], "END:VCARD").is_none();
+            let folded = started && !continues && indent > self.indent;
+            if started && !continues && !folded {
                 return Ok(true);
             }
             let Some(line) = self.decoder.next_line()? else { return Ok(started) };
-            let line = if started && !continues { &line[1..] } else { line };
+            let line = &line[indent.min(self.indent) + usize::from(folded)..];
             let before = self.property.len();
-            self.property.push_str(&line[..line.floor_char_boundary(KEPT_BYTES.saturating_sub(before))]);
-            if quoted_printable.is_none() && self.property[before..].contains(':') {
-                quoted_printable =
-                    Some(Property::parse(&self.property).is_some_and(|p| p.is_quoted_printable()));
+            let kept = line.floor_char_boundary(KEPT_BYTES.saturating_sub(before));
+            self.property.push_str(&line[..kept]);
+            if !named
+                && line[..kept].contains(':')
+                && let Some(property) = Property::parse(&self.property)
+            {
+                (named, quoted_printable, is_email) =
+                    (true, property.is_quoted_printable(), property.is("EMAIL"));
             }
-            soft_break = quoted_printable == Some(true) && line.ends_with('=');
-            if soft_break && self.property.len() == before + line.len() {
-                self.property.pop();
+            soft_break = quoted_printable && line.trim_end().ends_with('=');
+            // Editors leave spaces at the ends of lines, which must not land inside an address.
+            if (soft_break || is_email) && kept == line.len() {
+                self.property.truncate(before + line.trim_end().len() - usize::from(soft_break));
             }
             started = true;
         }

@@ -6,6 +6,7 @@ mod region;
 mod renumbering;
 
 use crate::characters::{count_digits, dialled};
+use crate::labels::Label;
 use crate::{Kind, Parsed, SkipReason};
 pub(crate) use notation::{is_date, spreadsheet_number};
 pub(crate) use number::is_assigned;
@@ -79,8 +80,15 @@ fn read_runs(text: &str, region: Option<Region>, parsed: &mut Parsed) {
     let mut previous_digits = None;
     for run in &runs {
         let digits = count_digits(run.text);
-        if digits < LABEL_DIGITS.min(longest) || previous_digits.is_some_and(|count| is_extension(run, count))
-        {
+        if digits < LABEL_DIGITS.min(longest) {
+            continue;
+        }
+        if previous_digits.is_some_and(|count| is_extension(run, count)) {
+            if let Some((_, next)) =
+                run.text.split_once('/').filter(|(_, next)| count_digits(next) >= LABEL_DIGITS)
+            {
+                read_numbers(next, region, parsed);
+            }
             continue;
         }
         previous_digits = Some(digits);
@@ -97,7 +105,8 @@ fn is_part_of_a_word(run: &Run) -> bool {
     let letter = |c: char| c.is_ascii_alphabetic();
     let label = run.before.rsplit(|c| !letter(c)).next().unwrap_or_default().to_ascii_lowercase();
     let joined_before = !run.text.starts_with('+')
-        && !matches!(label.as_str(), "" | "t" | "m" | "tel" | "ph" | "phone" | "mob" | "cell");
+        && !matches!(label.as_str(), "" | "t" | "m" | "ph")
+        && Label::of(&label) != Label::Phone;
     let is_hex_letter = |c: char| letter(c) && c.is_ascii_hexdigit();
     let word = run.after.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
     joined_before || (word.starts_with(is_hex_letter) && word.chars().all(|c| c.is_ascii_hexdigit()))
@@ -121,8 +130,9 @@ fn is_extension(run: &Run, previous_digits: usize) -> bool {
     let word = crate::characters::lower(marker.rsplit([' ', ',', ';', '(']).next().unwrap_or_default());
     let is_pauses = !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'p' | b'w'));
     // Before a whole number and a colon, `W` is the label for work.
-    let is_label =
-        word.len() == 1 && count_digits(run.text) >= SUBSCRIBER_DIGITS && run.before.ends_with([' ', ':']);
+    let is_label = word.len() == 1
+        && count_digits(run.text) >= SUBSCRIBER_DIGITS
+        && run.before.ends_with([' ', ':', '(']);
     (is_pauses || EXTENSION_WORDS.contains(&word.as_str())) && !is_label
 }
 

@@ -10,7 +10,7 @@ const CALLER_ID_PREFIXES: [&str; 4] = ["*67", "*82", "#31#", "*31#"];
 
 pub fn unwrapped(text: &str) -> Result<Cow<'_, str>, SkipReason> {
     let text = text.trim_start_matches(['\'', '=', ' ']);
-    if text.contains('@') || is_date(text) {
+    if text.contains('@') || is_date(text) || is_ip_address(text) {
         return Err(SkipReason::NotAPhone);
     }
     if let Some(digits) = spreadsheet_number(text) {
@@ -73,6 +73,11 @@ pub fn spreadsheet_number(text: &str) -> Option<Result<String, SkipReason>> {
     };
     let is_number = in_thousands(',') || (without_zeros.is_some() && (is_digits(whole) || in_thousands('.')));
     is_number.then(|| Ok([sign, &whole.replace([',', '.'], "")].concat()))
+}
+
+/// Danish and Norwegian numbers can be four dotted pairs, so only an address that starts with three digits counts.
+fn is_ip_address(text: &str) -> bool {
+    text.find('.') == Some(3) && text.parse::<std::net::Ipv4Addr>().is_ok()
 }
 
 /// Dates have a possible number's length in many countries.

@@ -25,8 +25,7 @@ pub fn canonical(written: &str, region: Option<Region>) -> Result<String, SkipRe
     if is_canonical(&dialled) {
         return Ok(dialled.into_owned());
     }
-    let number = interpret(&dialled, region)?;
-    Ok(format!("+{}{}", number.country_code, get_national_significant_number_owned(&number)))
+    interpret(&dialled, region).map(|number| e164(&number))
 }
 
 /// Whether the metadata lists the number as in use. It is evidence where a reading is in doubt, never a requirement.
@@ -98,7 +97,7 @@ fn interpret(dialled: &str, region: Option<Region>) -> Result<PhoneNumber, SkipR
     if stays_home
         || international.starts_with('0')
         || international.len() < MIN_INTERNATIONAL_DIGITS
-        || at_home.as_ref().is_ok_and(PhoneNumber::is_valid)
+        || (!prefers_abroad(dialled, home) && at_home.as_ref().is_ok_and(PhoneNumber::is_valid))
     {
         return at_home;
     }
@@ -106,6 +105,17 @@ fn interpret(dialled: &str, region: Option<Region>) -> Result<PhoneNumber, SkipR
         Ok(abroad) if abroad.is_valid() || (at_home.is_err() && dialled.starts_with("00")) => Ok(abroad),
         _ => at_home,
     }
+}
+
+/// Digits that start with the home country's code, or are very many, are valid at home only by accident:
+/// Germany and Austria let extensions lengthen a number.
+fn prefers_abroad(dialled: &str, home: Region) -> bool {
+    dialled.starts_with(&home.calling_code.to_string())
+        || (matches!(home.calling_code, 43 | 49) && dialled.len() >= 12 && !dialled.starts_with('0'))
+}
+
+fn e164(number: &PhoneNumber) -> String {
+    format!("+{}{}", number.country_code, get_national_significant_number_owned(number))
 }
 
 fn possible(dialled: &str, region: Option<Region>) -> Result<PhoneNumber, SkipReason> {
@@ -120,6 +130,13 @@ fn possible(dialled: &str, region: Option<Region>) -> Result<PhoneNumber, SkipRe
     let national = renumbering::current(code, &national).unwrap_or(national);
     let current = number(code, &national).ok_or(SkipReason::TooLong)?;
     check_length(&current)?;
+    // libphonenumber strips one trunk prefix at a time, and a canonical form must read back as itself.
+    if may_start_with_a_trunk_prefix(code, &national) {
+        let again = e164(&current);
+        if !dialled.starts_with('+') || again.len() < dialled.len() {
+            return possible(&again, None);
+        }
+    }
     Ok(current)
 }
 

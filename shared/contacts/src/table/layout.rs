@@ -3,6 +3,7 @@
 use super::Row;
 use crate::characters::trim;
 use crate::labels::Label;
+use crate::phone::spreadsheet_number;
 use crate::shape::Shape;
 use crate::{ColumnSpec, Error, Separator};
 
@@ -59,7 +60,8 @@ impl Sample {
 
     /// How many rows agree on a width, and that width. `None` if this is a list with a separator here and there.
     fn score(&self) -> Option<(usize, usize)> {
-        let widths: Vec<usize> = self.rows.iter().map(|row| row.cells().len()).collect();
+        let width = |row: &Row| if is_decimal_comma(row) { 1 } else { row.cells().len() };
+        let widths: Vec<usize> = self.rows.iter().map(width).collect();
         let (agreeing, width) = most_common(&widths)?;
         let first = widths.iter().position(|&width| width > 1)?;
         let split = widths.iter().filter(|&&width| width > 1).count();
@@ -81,7 +83,8 @@ impl Sample {
             let cells: Vec<&str> = row.cells().collect();
             !named.is_empty() && named.iter().all(|column| !column.matches(&cells).is_empty())
         };
-        let guessed = self.guess_header(rows);
+        let has_words = |&index: &usize| rows[index].cells().any(|cell| cell.contains(char::is_alphabetic));
+        let guessed = self.guess_header(rows).filter(has_words);
         // A title can repeat a column's name, but it is narrower than the header.
         match (rows.iter().position(has_names), guessed) {
             (Some(found), Some(guess))
@@ -114,6 +117,12 @@ impl Sample {
 fn most_common(widths: &[usize]) -> Option<(usize, usize)> {
     let count = |width: usize| widths.iter().filter(|&&other| other == width).count();
     widths.iter().filter(|&&width| width > 1).map(|&width| (count(width), width)).max()
+}
+
+/// `4,91714E+11`, which is one value.
+fn is_decimal_comma(row: &Row) -> bool {
+    let is_exponent = || spreadsheet_number(&[row.get(0), ",", row.get(1)].concat()).is_some();
+    row.cells().len() == 2 && row.get(1).contains('E') && is_exponent()
 }
 
 fn is_data(row: &Row) -> bool {

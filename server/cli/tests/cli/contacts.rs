@@ -1,0 +1,53 @@
+use crate::kith;
+
+#[test]
+fn identifiers_go_to_standard_output_and_the_rest_to_standard_error() {
+    let file = "Email;Mobil\nBo@example.org;0171 3920014\nbo@example.org;4,9E+11\n\x1B[2J;\n";
+    let run = kith(&["contacts", "-", "--region", "de"], file);
+    assert!(run.success);
+    assert_eq!(run.stdout, "+491713920014\nbo@example.org\n");
+    assert!(run.stderr.contains("line 3, Mobil: skipped \"4,9E+11\": A spreadsheet"), "{}", run.stderr);
+    assert!(
+        run.stderr
+            .ends_with("2 identifiers from 3 contacts; 2 values skipped (1 digits_lost, 1 not_an_email)\n")
+    );
+    assert!(!run.stderr.contains('\x1B'));
+}
+
+#[test]
+fn many_skips_are_counted_and_listed_on_request() {
+    let file = "0171 3920014\n".repeat(150);
+    let brief = kith(&["contacts", "-"], &file).stderr;
+    assert!(brief.contains("150 no_region") && brief.contains("--region") && brief.contains("--all-skipped"));
+    assert_eq!(brief.lines().count(), 101);
+    assert_eq!(kith(&["contacts", "-", "--all-skipped"], &file).stderr.lines().count(), 151);
+}
+
+#[test]
+fn an_ambiguous_file_names_the_flag_that_settles_it() {
+    let file = "Name,Ref\nAda,1713920014\n";
+    let refused = kith(&["contacts", "-", "--region", "DE"], file);
+    assert!(!refused.success && refused.stderr.contains("--column \"Ref\":phone"), "{}", refused.stderr);
+    assert_eq!(
+        kith(&["contacts", "-", "--region", "DE", "--column", "Ref:phone"], file).stdout,
+        "+491713920014\n"
+    );
+}
+
+#[test]
+fn legacy_encodings_are_converted() {
+    let (japanese, ..) = encoding_rs::SHIFT_JIS.encode("姓,携帯電話\n霧野,０９０－１２３４－５６７８\n");
+    assert_eq!(kith(&["contacts", "-", "--region", "JP"], japanese).stdout, "+819012345678\n");
+    let (polish, ..) = encoding_rs::WINDOWS_1250.encode("text:Łucja\n");
+    assert_eq!(kith(&["contacts", "-", "--encoding", "windows-1250"], polish).stdout, "text:Łucja\n");
+}
+
+#[test]
+fn a_missing_or_oversized_file_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len((256 << 20) + 1).unwrap();
+    let oversized = kith(&["contacts", file.path().to_str().unwrap()], "");
+    assert!(!oversized.success && oversized.stderr.contains("larger than the limit"));
+    let missing = kith(&["contacts", "no-such-book.vcf"], "");
+    assert!(!missing.success && missing.stderr.contains("cannot read no-such-book.vcf"));
+}

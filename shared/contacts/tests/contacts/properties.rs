@@ -1,0 +1,105 @@
+use kith_contacts::{Region, parse_any, parse_phone};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use crate::{identifiers, options, outcome, read, utf16};
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// A name, a mobile's last digits and a mailbox.
+fn people() -> impl Strategy<Value = Vec<(String, String, String)>> {
+    prop::collection::vec(("[A-Zé][a-zß,;\"| ]{0,9}[xyzø]", "[0-9]{7}", "[a-z][a-z.+]{0,8}"), 1..8)
+}
+
+fn saved(text: &str, ending: &str, encoding: u8) -> Vec<u8> {
+    let text = text.replace('\n', ending);
+    match encoding {
+        0 => text.into_bytes(),
+        1 => format!("\u{FEFF}{text}").into_bytes(),
+        2 => utf16(&format!("\u{FEFF}{text}"), u16::to_le_bytes),
+        3 => utf16(&text, u16::to_be_bytes),
+        _ => text.chars().map(|c| c as u8).collect(),
+    }
+}
+
+fn assert_reads_as(file: &[u8], people: &[(String, String, String)]) {
+    let contacts = read(file, &options("DE")).unwrap();
+    assert_eq!(contacts.len(), people.len());
+    for (contact, (name, digits, mailbox)) in contacts.chunks(1).zip(people) {
+        assert_eq!((&contact[0].name, contact[0].skipped.len()), (name, 0));
+        assert_eq!(identifiers(contact), [format!("+49171{digits}"), format!("{mailbox}@example.org")]);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn a_table_reads_the_same_however_it_was_saved(
+        people in people(),
+        separator in select(&[",", ";", "\t", "|"][..]),
+        title in select(&["", "Contacts\n", "Export, May\n\n", "\n\nPhone list\n"][..]),
+        gap in select(&["\n", "\n\n"][..]),
+        ending in select(&["\n", "\r\n", "\r"][..]),
+        encoding in 0..5u8,
+    ) {
+        let mut rows = vec![["Name", "Mobile", "E-mail"].join(separator)];
+        rows.extend(people.iter().map(|(name, digits, mailbox)| {
+            let name = format!("\"{}\"", name.replace('"', "\"\""));
+            [name, format!("0171 {digits}"), format!("{mailbox}@Example.org")].join(separator)
+        }));
+        assert_reads_as(&saved(&[title, &rows.join(gap)].concat(), ending, encoding), &people);
+    }
+
+    #[test]
+    fn cards_read_the_same_however_they_were_folded(
+        people in people(),
+        width in 3..40usize,
+        ending in select(&["\n", "\r\n", "\r"][..]),
+        encoding in 0..5u8,
+    ) {
+        let folded = |line: String| {
+            let chars: Vec<char> = line.chars().collect();
+            chars.chunks(width).map(String::from_iter).collect::<Vec<_>>().join("\n ")
+        };
+        let cards = people.iter().map(|(name, digits, mailbox)| {
+            let name = format!("FN:{}", name.replace(',', "\\,").replace(';', "\\;"));
+            let lines = [name, format!("TEL;TYPE=\"a:b\":0171 {digits}"), format!("item1.EMAIL:{mailbox}@example.org")];
+            format!("BEGIN:VCARD\n{}\nEND:VCARD\n", lines.map(folded).join("\n"))
+        });
+        assert_reads_as(&saved(&cards.collect::<String>(), ending, encoding), &people);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(5000))]
+
+    #[test]
+    fn a_value_is_reported_or_reads_back_as_itself(
+        value in "(\\+|00|0|tel:|text:)?[0-9]{2,13}[0-9a-zÉ@.,;/<>() \u{200B}-]{0,12}(@bü\\.de)?",
+        region in select(Region::all().collect::<Vec<_>>()),
+    ) {
+        let parsed = parse_any(&value, Some(region));
+        prop_assert!(!outcome(&parsed).is_empty());
+        for identifier in &parsed.identifiers {
+            prop_assert_eq!(outcome(&parse_any(identifier.as_str(), None)), identifier.as_str());
+        }
+    }
+
+    /// The first skips libphonenumber's patterns, and the second cannot.
+    #[test]
+    fn a_plus_means_the_same_as_an_exit_prefix(digits in "[1-9][0-9]{7,13}") {
+        let direct = parse_phone(&format!("+{digits}"), None);
+        if direct.skipped.is_none() {
+            prop_assert_eq!(outcome(&direct), outcome(&parse_phone(&format!("00{digits}"), "FR".parse().ok())));
+        }
+    }
+}
