@@ -1,0 +1,90 @@
+//! The keys of a few neighbouring bins. They all walk their trees the same way, so one vector holds several
+//! keys' nodes, and only the current path is kept: no key is ever expanded whole.
+
+use std::ops::Range;
+
+use kith_crypto::{Block, dpf};
+
+use crate::kernel::{KEY_ALIGNMENT, Kernel, Schedule};
+use crate::unit::Group;
+
+/// Zeroed values that start on a cache line, so that no vector straddles two.
+pub struct Aligned<T> {
+    lines: Vec<Line>,
+    values: usize,
+    value: std::marker::PhantomData<T>,
+}
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+impl<T: bytemuck::Pod> Aligned<T> {
+    pub fn new(values: usize) -> Self {
+        Self {
+            lines: vec![Line([0; 64]); (values * size_of::<T>()).div_ceil(64)],
+            values,
+            value: Default::default(),
+        }
+    }
+
+    pub fn values(&mut self) -> &mut [T] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.values]
+    }
+}
+
+pub struct Band {
+    shape: dpf::Shape,
+    pub keys: Range<usize>,
+    /// The number of keys, rounded up for the kernel.
+    pub width: usize,
+    /// Runs of `width`: two for each level, then one for each block of a leaf.
+    corrections: Aligned<Block>,
+    /// Runs of `width`: the nodes from the root down to `leaf`.
+    path: Aligned<Block>,
+    leaf: Option<u64>,
+    /// By lane, then key.
+    pub sums: Aligned<Group>,
+}
+
+impl Band {
+    pub fn new(all: &dpf::Keys, keys: Range<usize>, lanes: usize) -> Self {
+        let shape = all.corrections.shape();
+        let width = keys.len().next_multiple_of(KEY_ALIGNMENT);
+        let inner = (0..2 * shape.depth).map(|run| all.corrections.inner(run / 2, run % 2));
+        let runs = inner.chain((0..shape.leaf_blocks).map(|block| all.corrections.leaf(block)));
+        let mut corrections = Aligned::new((2 * shape.depth + shape.leaf_blocks) * width);
+        for (own, run) in corrections.values().chunks_exact_mut(width).zip(runs) {
+            own[..keys.len()].copy_from_slice(&run[keys.clone()]);
+        }
+        let mut path = Aligned::new((shape.depth + 1) * width);
+        path.values()[..keys.len()].copy_from_slice(&all.roots[keys.clone()]);
+        Self { shape, width, corrections, path, leaf: None, sums: Aligned::new(lanes * keys.len()), keys }
+    }
+
+    /// Writes one run of `width` selectors for each of the output `blocks`.
+    pub fn select(&mut self, kernel: Kernel, aes: &Schedule, blocks: Range<u64>, selectors: &mut [Block]) {
+        let (depth, width) = (self.shape.depth, self.width);
+        let (corrections, path) = (&*self.corrections.values(), self.path.values());
+        let run = |index: usize| &corrections[index * width..][..width];
+        for (block, selectors) in blocks.zip(selectors.chunks_exact_mut(width)) {
+            let (leaf, block) = self.shape.split(block);
+            let shared = self
+                .leaf
+                .replace(leaf)
+                .map_or(0, |last| depth - (64 - (last ^ leaf).leading_zeros()) as usize);
+            for level in shared..depth {
+                let turn = self.shape.turn(leaf, level);
+                let (parents, children) = path[level * width..][..2 * width].split_at_mut(width);
+                kernel.expand(aes, parents, turn as Block, run(2 * level + turn), children);
+            }
+            kernel.expand(
+                aes,
+                &path[depth * width..],
+                dpf::leaf_tweak(block),
+                run(2 * depth + block),
+                selectors,
+            );
+        }
+    }
+}

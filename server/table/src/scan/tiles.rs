@@ -1,0 +1,175 @@
+//! One thread's walk over the grid, a tile at a time. A tile is read from memory once, along its rows, and
+//! again from cache along its columns, while the next tile is prefetched.
+
+use std::ops::Range;
+
+use kith_crypto::{Block, dpf};
+use kith_discovery::plan::{Bins, Grid};
+
+use super::band::{Aligned, Band};
+use crate::kernel::{KEY_ALIGNMENT, Kernel, Schedule, Strip};
+use crate::unit::{self, UNIT_BYTES, Unit};
+
+/// Two tiles of 16 × 16 units fit a level-2 cache of 512 KiB.
+const TILE_SIDE: u64 = 16;
+
+/// Cuts `0..length` into nearly equal runs of at most [`TILE_SIDE`].
+fn cuts(length: u64) -> Vec<Range<u64>> {
+    let runs = length.div_ceil(TILE_SIDE);
+    (0..runs).map(|run| length * run / runs..length * (run + 1) / runs).collect()
+}
+
+pub struct Tiles<'a> {
+    grid: &'a Grid,
+    keys: &'a dpf::Keys,
+    kernel: Kernel,
+    aes: Schedule,
+    /// What the keys are multiplied with, each at most `grid.section_units` long.
+    lanes: Vec<&'a [Unit]>,
+    row_cuts: Vec<Range<u64>>,
+    column_cuts: Vec<Range<u64>>,
+}
+
+impl<'a> Tiles<'a> {
+    pub fn new(grid: &'a Grid, keys: &'a dpf::Keys, kernel: Kernel, lanes: Vec<&'a [Unit]>) -> Self {
+        let (row_cuts, column_cuts) = (cuts(grid.rows), cuts(grid.columns));
+        Self { grid, keys, kernel, aes: Schedule::new(keys.cipher_key), lanes, row_cuts, column_cuts }
+    }
+
+    pub fn count(&self) -> usize {
+        self.grid.layers as usize * self.row_cuts.len() * self.column_cuts.len()
+    }
+
+    /// A tile's layer, and which cuts of the rows and columns it covers.
+    fn locate(&self, tile: usize) -> (u64, usize, usize) {
+        let line = tile / self.column_cuts.len();
+        ((line / self.row_cuts.len()) as u64, line % self.row_cuts.len(), tile % self.column_cuts.len())
+    }
+
+    fn first_unit(&self, tile: usize) -> usize {
+        let (layer, row_cut, column_cut) = self.locate(tile);
+        let line = layer * self.grid.rows + self.row_cuts[row_cut].start;
+        (line * self.grid.columns + self.column_cuts[column_cut].start) as usize
+    }
+
+    /// What `tiles` add to the answers: one word for each key and lane.
+    pub fn scan(&self, tiles: Range<usize>) -> Vec<u64> {
+        let (grid, slots) = (self.grid, self.grid.plan.slots as usize);
+        let row_length = grid.columns as usize;
+        let selectors =
+            || Aligned::<Block>::new(TILE_SIDE as usize * (TILE_SIDE as usize * slots + KEY_ALIGNMENT));
+        let families = if grid.plan.bins == Bins::TwoChoice { 2 } else { 1 };
+        let mut selectors = [selectors(), selectors()];
+        let mut bands: Vec<Option<Band>> = (0..families * self.row_cuts.len()).map(|_| None).collect();
+
+        for tile in tiles {
+            let (layer, row_cut, column_cut) = self.locate(tile);
+            let (rows, columns) = (&self.row_cuts[row_cut], &self.column_cuts[column_cut]);
+            let (first, next) = (self.first_unit(tile), self.first_unit(tile + 1));
+            if first as u64 >= grid.section_units {
+                continue;
+            }
+            let passes = [
+                Pass {
+                    band: row_cut,
+                    first_bin: 0,
+                    bins: rows,
+                    along: columns,
+                    across: row_length,
+                    stride: 1,
+                },
+                Pass {
+                    band: self.row_cuts.len() + column_cut,
+                    first_bin: grid.rows,
+                    bins: columns,
+                    along: rows,
+                    across: 1,
+                    stride: row_length,
+                },
+            ];
+            for (lane, units) in self.lanes.iter().enumerate() {
+                let (next_lane, next_first) =
+                    self.lanes.get(lane + 1).map_or((self.lanes[0], next), |lane| (lane, first));
+                let mut ahead = next_lane.as_ptr().wrapping_add(next_first).cast::<u8>();
+                for (pass, selectors) in passes[..families].iter().zip(&mut selectors) {
+                    let band = bands[pass.band].get_or_insert_with(|| {
+                        let bins = (pass.first_bin + pass.bins.start) as usize
+                            ..(pass.first_bin + pass.bins.end) as usize;
+                        Band::new(self.keys, grid.keys_of(bins), self.lanes.len())
+                    });
+                    if lane == 0 {
+                        let blocks =
+                            layer * grid.columns + pass.along.start..layer * grid.columns + pass.along.end;
+                        band.select(self.kernel, &self.aes, blocks, selectors.values());
+                    }
+                    self.multiply(
+                        pass,
+                        band,
+                        lane,
+                        units.get(first..).unwrap_or(&[]),
+                        selectors.values(),
+                        ahead,
+                    );
+                    // The rows prefetch the left half of the next tile, and the columns the right half.
+                    ahead = ahead.wrapping_add(pass.length() * UNIT_BYTES / 2);
+                }
+            }
+        }
+        self.fold(bands.into_iter().flatten())
+    }
+
+    fn multiply(
+        &self,
+        pass: &Pass<'_>,
+        band: &mut Band,
+        lane: usize,
+        units: &[Unit],
+        selectors: &[Block],
+        ahead: *const u8,
+    ) {
+        let (slots, keys) = (self.grid.plan.slots as usize, band.keys.len());
+        for (bin, sums) in band.sums.values()[lane * keys..][..keys].chunks_exact_mut(slots).enumerate() {
+            let units = units.get(bin * pass.across..).unwrap_or(&[]);
+            let whole = units.len() >= pass.length() * pass.stride;
+            let strip = Strip {
+                count: if whole { pass.length() } else { units.len().div_ceil(pass.stride) },
+                units,
+                unit_stride: pass.stride,
+                selectors: &selectors[bin * slots..],
+                selector_stride: band.width,
+                ahead: ahead.wrapping_add(bin * self.grid.columns as usize * UNIT_BYTES),
+            };
+            self.kernel.accumulate(strip, sums);
+        }
+    }
+
+    fn fold(&self, bands: impl Iterator<Item = Band>) -> Vec<u64> {
+        let mut words = vec![0; self.grid.keys() * self.lanes.len()];
+        for mut band in bands {
+            for (lane, sums) in band.sums.values().chunks_exact(band.keys.len()).enumerate() {
+                for (key, sum) in band.keys.clone().zip(sums) {
+                    words[key * self.lanes.len() + lane] = unit::sum(sum);
+                }
+            }
+        }
+        words
+    }
+}
+
+/// One way through a tile: along its rows, or along its columns.
+struct Pass<'a> {
+    band: usize,
+    first_bin: u64,
+    bins: &'a Range<u64>,
+    along: &'a Range<u64>,
+    /// The units from one bin to the next.
+    across: usize,
+    /// The units from one place in a bin to the next.
+    stride: usize,
+}
+
+impl Pass<'_> {
+    fn length(&self) -> usize {
+        (self.along.end - self.along.start) as usize
+    }
+}

@@ -1,0 +1,89 @@
+use kith_crypto::dpf::{self, Corrections, Side};
+use kith_crypto::{Cipher, Prg};
+use kith_discovery::plan::{Bins, Grid, Plan};
+use kith_discovery::table::Geometry;
+use kith_table::scan::{reference, scan};
+use kith_table::{Kernel, Table};
+
+use crate::build;
+
+fn random_keys(grid: &Grid, rng: &mut Prg) -> dpf::Keys {
+    let (shape, cipher_key, seeds) = (grid.key_shape(), rng.block(), [rng.array(), rng.array()]);
+    let corrections =
+        Corrections::generate(&Cipher::new(cipher_key), shape, &vec![0; shape.keys], seeds.each_ref());
+    dpf::Keys { cipher_key, corrections, roots: dpf::roots(&seeds[1], Side::Second, shape.keys) }
+}
+
+fn random_table(third: u64, cell_bytes: usize, rng: &mut Prg) -> Table {
+    build(Geometry { third, seed: rng.array() }, &rng.blocks(2 * third as usize), cell_bytes)
+}
+
+#[test]
+fn every_kernel_agrees_with_the_reference_at_each_edge() {
+    let mut rng = Prg::new([7; 16]);
+    let pools = [1, 3].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    let tables =
+        [(128, 40), (128 * 29, 9), (128 * 367, 0)].map(|(third, cell)| random_table(third, cell, &mut rng));
+    // Sides around the tile's 16, and slots around each kernel's register count.
+    let shapes = [(1, 12), (2, 13), (3, 1), (15, 2), (16, 3), (17, 4), (31, 5), (32, 6), (33, 7), (34, 11)];
+    for (case, (rows, slots)) in shapes.into_iter().enumerate() {
+        for (index, table) in tables.iter().enumerate() {
+            let bins = if (case + index) % 4 == 0 { Bins::OneFamily } else { Bins::TwoChoice };
+            let block = [1, 1, 2, 1, 7, 1, 32][(case + 3 * index) % 7];
+            let plan = Plan { bins, rows, slots, leaf_units: 1 << rng.below(5), block };
+            let grid = Grid::new(plan, table.geometry()).unwrap();
+            let keys = random_keys(&grid, &mut rng);
+            let expected = reference(table, &grid, &keys);
+            for (kernel, pool) in Kernel::available()
+                .into_iter()
+                .flat_map(|kernel| pools.iter().map(move |pool| (kernel, pool)))
+            {
+                assert!(
+                    pool.install(|| scan(table, &grid, &keys, kernel)) == expected,
+                    "{} on {plan:?}",
+                    kernel.name()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_plain_pass_reads_every_word() {
+    let table = random_table(128 * 5, 3, &mut Prg::new([8; 16]));
+    let words = table.bytes().as_chunks().0.iter().copied().map(u64::from_le_bytes);
+    let expected = words.fold(0, |sum, word| sum ^ word);
+    for kernel in Kernel::available() {
+        assert_eq!(
+            kernel.xor_pass(&table, 0, 2) ^ kernel.xor_pass(&table, 1, 2),
+            expected,
+            "{}",
+            kernel.name()
+        );
+    }
+}
+
+#[test]
+#[cfg(target_arch = "aarch64")]
+fn arm_runs_its_own_kernel() {
+    assert_eq!(Kernel::best().name() == "neon-aes", std::arch::is_aarch64_feature_detected!("aes"));
+}
+
+#[test]
+fn deltas_take_the_answers_back_to_an_earlier_epoch() {
+    let mut rng = Prg::new([9; 16]);
+    let mut table = random_table(128 * 40, 12, &mut rng);
+    let plan = Plan { bins: Bins::TwoChoice, rows: 5, slots: 3, leaf_units: 4, block: 2 };
+    let grid = Grid::new(plan, table.geometry()).unwrap();
+    let keys = random_keys(&grid, &mut rng);
+    let before = scan(&table, &grid, &keys, Kernel::best());
+
+    let mut log = Vec::new();
+    for digest in rng.blocks(500) {
+        table.put(digest, &rng.bytes(12), &mut log).unwrap();
+    }
+    let mut after = scan(&table, &grid, &keys, Kernel::best());
+    assert!(after != before);
+    after.include(&grid, &keys, log.into_iter());
+    assert!(after == before);
+}
