@@ -1,5 +1,6 @@
 // `npm test` runs every step, and `npm test -- clippy unit` the named ones.
 
+import { buildClient } from "./lib/client.mjs";
 import { requireDatabases } from "./lib/programs.mjs";
 import { announce, Failure, main, run } from "./lib/run.mjs";
 import { installPackages, requireRust } from "./lib/toolchain.mjs";
@@ -17,8 +18,13 @@ const steps = {
   },
   prettier: () => run("prettier", ["--check", "--log-level", "warn", "."]),
   eslint: () => run("eslint", ["--max-warnings", "0", "."]),
-  tsc() {
-    for (const project of ["scripts"]) run("tsc", ["--project", project]);
+  async tsc() {
+    await buildClient();
+    for (const project of ["scripts", "shared/sdk"]) run("tsc", ["--project", project]);
+  },
+  async unit() {
+    await buildClient();
+    run("vitest", ["run"]);
   },
 };
 

@@ -1,0 +1,37 @@
+import { type Client, createClientOn, type Platform } from "../../shared/sdk/src/index.js";
+import type { Reply } from "./engine.js";
+import type { WebClientOptions } from "./options.js";
+import { createPool, type Spawn } from "./pool.js";
+
+export * from "../../shared/sdk/src/api.js";
+export type { WebClientOptions };
+
+// Bundlers recognise these two `new URL` forms only when they are written out in full.
+
+async function compile(url: string | undefined): Promise<WebAssembly.Module> {
+  const response = await fetch(url ?? new URL("./kith.wasm", import.meta.url));
+  if (!response.ok) throw new Error(`${response.url} gave status ${response.status}`);
+  return response.headers.get("content-type") === "application/wasm"
+    ? WebAssembly.compileStreaming(response)
+    : WebAssembly.compile(await response.arrayBuffer());
+}
+
+function spawner(url: string | undefined): Spawn {
+  return (onReply) => {
+    const worker = url
+      ? new Worker(url, { type: "module" })
+      : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+    worker.onmessage = (event: MessageEvent<Reply>) => onReply(event.data);
+    worker.onerror = (event) => onReply({ crash: event.message || "its worker could not be loaded" });
+    return { post: (request) => worker.postMessage(request), terminate: () => worker.terminate() };
+  };
+}
+
+/** Loads the WebAssembly and starts a worker. Nothing is sent to the leader until `discover`. */
+export function createClient(options: WebClientOptions): Promise<Client> {
+  const platform: Platform = {
+    loadCore: () => createPool(() => compile(options.wasmUrl), spawner(options.workerUrl)),
+    connect: (url) => new WebSocket(url),
+  };
+  return createClientOn(platform, options);
+}

@@ -1,0 +1,93 @@
+import type { Core, Outcome, Platform, Session } from "./core.js";
+import { invalid } from "./errors.js";
+import { type Call, Leader } from "./lookups.js";
+import { Meter } from "./meter.js";
+import { readBook } from "./reading.js";
+import { Scope } from "./scope.js";
+import type { Book, Client, ClientOptions, DiscoverOptions, Match, ReadOptions, Result } from "./types.js";
+
+/** Finds out which of the identifiers are registered. The session has read them already. */
+export type LookUp = (call: Call, identifiers: ReadonlySet<string>) => Promise<Outcome>;
+
+/** A platform's `createClient`. */
+export async function createClientOn(platform: Platform, options: ClientOptions): Promise<Client> {
+  const leader = new Leader(platform, options);
+  return clientOver(await platform.loadCore(), (call) => leader.lookUp(call));
+}
+
+export function clientOver(core: Core, lookUp: LookUp): Client {
+  const running = new Set<Scope>();
+  let closed = false;
+
+  async function inSession<T>(
+    { signal, region }: ReadOptions,
+    body: (session: Session, scope: Scope) => Promise<T>,
+  ): Promise<T> {
+    if (closed) throw invalid("the client has been closed");
+    if (region && typeof region !== "string") throw invalid("`region` must be a country code, such as DE");
+    const scope = new Scope();
+    const abort = (): void => scope.abort("the call was aborted");
+    if (signal?.aborted) abort();
+    scope.check();
+
+    running.add(scope);
+    signal?.addEventListener("abort", abort);
+    let session: Session | undefined;
+    const opening = core.open();
+    try {
+      session = await scope.wait(opening);
+      return await body(session, scope);
+    } finally {
+      running.delete(scope);
+      signal?.removeEventListener("abort", abort);
+      if (session) session.free();
+      else opening.then((late) => late.free()).catch(() => undefined);
+    }
+  }
+
+  const read = async (contacts: unknown, options: ReadOptions = {}): Promise<Book<unknown>> =>
+    inSession(options, (session, scope) => readBook(session, scope, contacts, options));
+
+  const discover = async (contacts: unknown, options: DiscoverOptions = {}): Promise<Result<unknown>> =>
+    inSession(options, async (session, scope) => {
+      const meter = new Meter(options);
+      meter.enter("reading");
+      const book = await readBook(session, scope, contacts, options);
+      const identifiers = new Set(book.entries.map((entry) => entry.identifier));
+      const state = typeof options.state === "string" ? options.state : undefined;
+      const outcome = await lookUp({ session, scope, meter, state }, identifiers);
+      const stats = { identifiers: identifiers.size, synced: outcome.synced, phases: meter.stop() };
+      return { ...book, ...byContact(book, outcome), stats };
+    });
+
+  function close(): void {
+    closed = true;
+    for (const scope of running) scope.abort("the client was closed");
+    core.close();
+  }
+
+  // The overloads only tie the type of each result's `contact` to the input's.
+  return { discover, read, close } as Client;
+}
+
+function byContact<C>({ entries }: Book<C>, outcome: Outcome): Omit<Result<C>, keyof Book<C> | "stats"> {
+  const among = <E extends { identifier: string }>(list: E[], identifiers: string[]): E[] => {
+    const wanted = new Set(identifiers);
+    return wanted.size === 0 ? [] : list.filter((entry) => wanted.has(entry.identifier));
+  };
+  const payloads = new Map(outcome.matches);
+  const matches: Match<C>[] = [];
+  for (const entry of entries) {
+    const payload = payloads.get(entry.identifier);
+    if (payload !== undefined)
+      matches.push({ ...entry, payload: payload ? new Uint8Array(payload) : undefined });
+  }
+  return {
+    matches,
+    joined: among(matches, outcome.joined),
+    left: among(entries, outcome.left),
+    unchecked: among(entries, outcome.unchecked),
+    state: outcome.state,
+    quota: outcome.quota === null ? undefined : { remaining: outcome.quota },
+  };
+}

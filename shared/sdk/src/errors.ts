@@ -1,0 +1,69 @@
+/** Every code, and whether the same request may succeed a moment later. */
+export const CODES = {
+  aborted: false,
+  core_failed: false,
+  malformed_message: false,
+  message_too_large: false,
+  unexpected_message: false,
+  unsupported_version: false,
+  peer_misbehaved: false,
+  network: true,
+  timeout: true,
+  busy: true,
+  unauthorized: false,
+  quota_exceeded: false,
+  wrong_helper_key: false,
+  helper_unavailable: true,
+  tables_differ: false,
+  invalid_input: false,
+  internal: true,
+  disagreement: false,
+} as const;
+
+/** Why a call failed. A code never changes its meaning. */
+export type ErrorCode = keyof typeof CODES;
+
+export interface ErrorDetails {
+  reason?: string | undefined;
+  retryAfterSeconds?: number | undefined;
+  cause?: unknown;
+}
+
+export class KithError extends Error {
+  override readonly name = "KithError";
+  readonly code: ErrorCode;
+  /** Whether the same call may succeed a moment later. The client has already retried it. */
+  readonly retryable: boolean;
+  /** How long the server asks you to wait, with `quota_exceeded` or `busy`. */
+  readonly retryAfterSeconds: number | undefined;
+  /** With `invalid_input`, what is wrong with a file, such as `empty_file`. */
+  readonly reason: string | undefined;
+
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.retryable = CODES[code];
+    this.retryAfterSeconds = details.retryAfterSeconds;
+    this.reason = details.reason;
+  }
+}
+
+export function invalid(message: string): KithError {
+  return new KithError("invalid_input", message);
+}
+
+interface Failure {
+  code: ErrorCode;
+  message: string;
+  reason: string | null;
+  retryAfterSeconds: number | null;
+}
+
+/** The error for the JSON text of the core's `Failure`. */
+export function errorFromCore(json: string): KithError {
+  const { code, message, reason, retryAfterSeconds } = JSON.parse(json) as Failure;
+  return new KithError(code, message, {
+    reason: reason ?? undefined,
+    retryAfterSeconds: retryAfterSeconds ?? undefined,
+  });
+}

@@ -1,0 +1,7 @@
+// What a platform's package builds on. Nothing in this folder uses the DOM, Node or WebAssembly.
+
+export * from "./api.js";
+export { createClientOn } from "./client.js";
+export type { Action, Core, FileOptions, Platform, Session, Socket } from "./core.js";
+export { errorFromCore } from "./errors.js";
+export { createFakeOver, type FakeClient, type FakeOptions, type FakeUser } from "./fake.js";

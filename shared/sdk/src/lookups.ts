@@ -1,0 +1,114 @@
+// Carries the core's frames to the leader and back, with time-outs and retries.
+
+import { Connection } from "./connection.js";
+import type { Outcome, Platform, Session } from "./core.js";
+import { invalid, KithError } from "./errors.js";
+import type { Meter } from "./meter.js";
+import type { Scope } from "./scope.js";
+import type { ClientOptions } from "./types.js";
+
+const FIRST_BACK_OFF_MS = 400;
+/** A server that asks for a longer wait is the app's to schedule. */
+const MAX_BACK_OFF_MS = 10_000;
+
+export interface Call {
+  session: Session;
+  scope: Scope;
+  meter: Meter;
+  state: string | undefined;
+}
+
+export class Leader {
+  private readonly url: string;
+  private readonly helperKey: string;
+  private readonly token: ClientOptions["token"];
+  private readonly timeoutMs: number;
+  private readonly retries: number;
+
+  constructor(
+    private readonly platform: Platform,
+    options: ClientOptions,
+  ) {
+    const { url, helperKey, token, timeoutMs = 60_000, retries = 2 } = { ...options };
+    if (!/^(ws|http)s?:\/\/[^\s/]\S*$/.test(url)) throw invalid("`url` must be a wss:// or ws:// address");
+    if (!/^\s*[0-9a-f]{64}\s*$/i.test(helperKey)) throw invalid("`helperKey` must be 64 hexadecimal digits");
+    if (!(timeoutMs > 0)) throw invalid("`timeoutMs` must be above 0");
+    if (!(Number.isInteger(retries) && retries >= 0))
+      throw invalid("`retries` must be a whole number from 0");
+    this.url = url.replace(/^http/, "ws");
+    this.helperKey = helperKey.trim();
+    this.token = token;
+    this.timeoutMs = timeoutMs;
+    this.retries = retries;
+  }
+
+  /** Asks about all that the session has read. */
+  async lookUp(call: Call): Promise<Outcome> {
+    const { session, scope, meter, state } = call;
+    meter.lookups = await scope.wait(session.start(this.helperKey, state));
+    for (meter.lookup = 1; meter.lookup <= meter.lookups; meter.lookup++) await this.retry(call);
+    return JSON.parse(await scope.wait(session.finish())) as Outcome;
+  }
+
+  private async retry(call: Call): Promise<void> {
+    const { scope, meter } = call;
+    for (meter.attempt = 1; ; meter.attempt++) {
+      try {
+        return await this.attempt(call);
+      } catch (error) {
+        if (!(error instanceof KithError && error.retryable) || meter.attempt > this.retries) throw error;
+        const asked = 1000 * (error.retryAfterSeconds ?? 0);
+        if (asked > MAX_BACK_OFF_MS) throw error;
+        // The jitter keeps clients that failed together from coming back together.
+        const backOff = Math.min(FIRST_BACK_OFF_MS * 2 ** (meter.attempt - 1), MAX_BACK_OFF_MS);
+        await scope.sleep(asked + backOff * (0.5 + Math.random() / 2));
+      }
+    }
+  }
+
+  private async attempt({ session, scope, meter }: Call): Promise<void> {
+    meter.enter("connecting");
+    const token = await scope.within(this.timeoutMs, "the token", this.fetchToken());
+    const connection = this.connect();
+    try {
+      await scope.within(this.timeoutMs, "a connection to the leader", connection.opened());
+      await scope.wait(session.begin(token));
+      for (;;) {
+        const action = await scope.wait(session.step());
+        if (action === "close") return;
+        if (action === "receive") {
+          const frame = await scope.within(this.timeoutMs, "the leader's answer", connection.receive());
+          meter.frame("received", frame);
+          await scope.wait(session.deliver(frame));
+        } else if (typeof action === "string") {
+          meter.enter(action);
+        } else {
+          meter.frame("sent", action);
+          connection.send(action);
+        }
+      }
+    } finally {
+      connection.close();
+    }
+  }
+
+  private async fetchToken(): Promise<string | undefined> {
+    let token: unknown;
+    try {
+      token = typeof this.token === "function" ? await this.token() : this.token;
+    } catch (cause) {
+      throw new KithError("unauthorized", "the `token` function failed", { cause });
+    }
+    if (token && typeof token !== "string") throw invalid("`token` must be or give a string");
+    return (token as string) || undefined;
+  }
+
+  private connect(): Connection {
+    try {
+      return new Connection(this.platform.connect(this.url));
+    } catch (cause) {
+      const message = "no WebSocket can be opened to `url`; a page served over https needs wss://";
+      throw new KithError("invalid_input", message, { cause });
+    }
+  }
+}

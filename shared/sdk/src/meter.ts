@@ -1,0 +1,49 @@
+import type { DiscoverOptions, Phase, PhaseStats } from "./types.js";
+
+/** Roughly how much of a lookup's time has passed when each phase begins. */
+const DONE_BEFORE: Record<Phase, number> = {
+  reading: 0,
+  connecting: 0.05,
+  handshake: 0.08,
+  blinding: 0.12,
+  query: 0.65,
+  matching: 0.75,
+};
+
+/** Reports progress, and adds up each phase's time and bytes over all lookups and attempts. */
+export class Meter {
+  lookup = 0;
+  lookups = 0;
+  attempt = 1;
+  private readonly phases: PhaseStats[] = [];
+  private current: PhaseStats | undefined;
+  private since = 0;
+  private fraction = 0;
+
+  constructor(private readonly options: DiscoverOptions) {}
+
+  enter(phase: Phase): void {
+    this.stop();
+    this.current = this.phases.find((stats) => stats.phase === phase);
+    if (!this.current) {
+      this.current = { phase, milliseconds: 0, bytesSent: 0, bytesReceived: 0 };
+      this.phases.push(this.current);
+    }
+    const { lookup, lookups, attempt } = this;
+    if (lookups > 0) this.fraction = Math.max(this.fraction, (lookup - 1 + DONE_BEFORE[phase]) / lookups);
+    this.options.onProgress?.({ phase, fraction: this.fraction, lookup, lookups, attempt });
+  }
+
+  frame(direction: "sent" | "received", frame: Uint8Array): void {
+    if (this.current) this.current[direction === "sent" ? "bytesSent" : "bytesReceived"] += frame.length;
+    // A copy, so that the caller can neither change the frame nor lose it to the core.
+    this.options.onFrame?.(direction, frame.slice());
+  }
+
+  stop(): PhaseStats[] {
+    const now = Date.now();
+    if (this.current) this.current.milliseconds += Math.max(0, now - this.since);
+    this.since = now;
+    return this.phases;
+  }
+}

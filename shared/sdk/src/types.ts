@@ -1,0 +1,184 @@
+/** The part of `AbortSignal` that every platform has. */
+export interface Signal {
+  readonly aborted: boolean;
+  addEventListener(type: "abort", listener: () => void): void;
+  removeEventListener(type: "abort", listener: () => void): void;
+}
+
+export interface ClientOptions {
+  /** The leader's address: `wss://…`, or `ws://…` in development. */
+  url: string;
+  /** The helper's public key, 64 hex digits. Build it into the app: never fetch it from the leader. */
+  helperKey: string;
+  /** The account's JWT. A function is asked again for each connection. */
+  token?: string | (() => string | undefined | Promise<string | undefined>) | undefined;
+  /** The longest wait for a token, a connection or the next message. The default is 60,000. */
+  timeoutMs?: number | undefined;
+  /** How often a lookup is tried again after a retryable error. The default is 2. */
+  retries?: number | undefined;
+}
+
+type Values<Item> =
+  string | number | readonly (string | number | Item | null | undefined)[] | null | undefined;
+type Phones = Values<{ number?: string | null | undefined }>;
+type Emails = Values<{ address?: string | null | undefined; email?: string | null | undefined }>;
+
+/** A contact from the Contact Picker, expo-contacts or react-native-contacts, or an object of your own. */
+export interface ContactObject {
+  tel?: Phones;
+  phone?: Phones;
+  phones?: Phones;
+  phoneNumber?: Phones;
+  phoneNumbers?: Phones;
+  email?: Emails;
+  emails?: Emails;
+  emailAddress?: Emails;
+  emailAddresses?: Emails;
+  /** Phone numbers, emails or `text:` ids. */
+  identifiers?: Values<never>;
+}
+
+/** A vCard file, a CSV file or a plain list: a `File`, a `Blob` or bytes. */
+export type ContactFile =
+  { readonly size: number; arrayBuffer(): Promise<ArrayBuffer> } | Uint8Array | ArrayBuffer;
+
+/** A card or row of a file. */
+export interface FileContact {
+  /** Empty where the file gives none. */
+  name: string;
+  /** The line on which it starts, from 1. */
+  line: number;
+}
+
+export type Contact = string | ContactObject | ContactFile;
+
+/** What results call a contact: the caller's own string or object, or a file's card or row. */
+export type ContactOf<T> = T extends ContactFile ? FileContact : T;
+
+export interface ReadOptions {
+  /** The country in which numbers without a country code are dialled, such as `"DE"`. */
+  region?: string | undefined;
+  /** For a CSV file, the only columns to read: `"NAME"` or `"NAME:phone|email|text"`. */
+  columns?: readonly string[] | undefined;
+  /** For a CSV file: one character, `"tab"` or `"none"`. It is detected by default. */
+  separator?: string | undefined;
+  /** For a CSV file: the line of the column names, from 1. It is detected by default. */
+  header?: number | "none" | undefined;
+  signal?: Signal | undefined;
+}
+
+export type Phase = "reading" | "connecting" | "handshake" | "blinding" | "query" | "matching";
+
+export interface Progress {
+  phase: Phase;
+  /** An estimate from 0 to 1 for the whole call, which never goes back. */
+  fraction: number;
+  /** Which of `lookups` this is, from 1. Both are 0 while reading. */
+  lookup: number;
+  lookups: number;
+  /** 1, or more in a retry. */
+  attempt: number;
+}
+
+export interface DiscoverOptions extends ReadOptions {
+  /** The `state` of an earlier result. One that cannot be used is ignored. */
+  state?: string | null | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+  /** Shows each WebSocket message, for auditing. The first one holds the token. */
+  onFrame?: ((direction: "sent" | "received", frame: Uint8Array) => void) | undefined;
+}
+
+export interface Entry<C> {
+  contact: C;
+  /** In canonical form: `+4930123456`, `ada@example.org` or `text:ada`. */
+  identifier: string;
+}
+
+export interface Match<C> extends Entry<C> {
+  /** What the service stores with this user. The servers' word for it is not authenticated. */
+  payload: Uint8Array | undefined;
+}
+
+/** A name never changes its meaning, and later releases may add more. */
+export type SkipReason =
+  | "no_identifier"
+  | "no_region"
+  | "no_area_code"
+  | "too_short"
+  | "too_long"
+  | "wrong_length"
+  | "unknown_country_code"
+  | "digits_lost"
+  | "service_code"
+  | "not_a_phone"
+  | "not_an_email"
+  | "invalid_id"
+  | "oversized"
+  | "extra_cells"
+  | "unfinished_card"
+  | (string & {});
+
+export interface Skipped<C> {
+  contact: C;
+  /** As written. */
+  value: string;
+  reason: SkipReason;
+  /** The reason as an English sentence. */
+  message: string;
+  /** The place of the contact, or of its file, in the list that was passed. */
+  index: number;
+  /** The line in a file, from 1. */
+  line: number | undefined;
+}
+
+/** What would be looked up. Lists keep the order of the contacts. */
+export interface Book<C> {
+  entries: Entry<C>[];
+  skipped: Skipped<C>[];
+  /** Sentences on what was passed over in a file, or decided from its content. */
+  notes: string[];
+}
+
+export interface PhaseStats {
+  phase: Phase;
+  milliseconds: number;
+  bytesSent: number;
+  bytesReceived: number;
+}
+
+export interface Result<C> extends Book<C> {
+  /** One for each registered identifier of each contact. */
+  matches: Match<C>[];
+  /** Registered now, and not when `state` was saved. */
+  joined: Match<C>[];
+  /** Registered when `state` was saved, and not now. */
+  left: Entry<C>[];
+  /** Neither matched nor ruled out. Normally empty; the next call asks about them again. */
+  unchecked: Entry<C>[];
+  /** Pass it to the next call, which then pays only for what is new. Keep it as private as the address book. */
+  state: string;
+  /** How many contacts the account may still look up, if the service has a quota and was asked. */
+  quota: { remaining: number } | undefined;
+  stats: {
+    /** Distinct identifiers. */
+    identifiers: number;
+    /** Those that `state` let the client check against recent changes alone. */
+    synced: number;
+    phases: PhaseStats[];
+  };
+}
+
+export interface Client {
+  /** Finds out which contacts are registered, and shows the servers none of them. */
+  discover<T extends Contact>(
+    contacts: Iterable<T> & object,
+    options?: DiscoverOptions,
+  ): Promise<Result<ContactOf<T>>>;
+  /** A string by itself is read as the text of a file, such as a pasted list. */
+  discover(file: ContactFile | string, options?: DiscoverOptions): Promise<Result<FileContact>>;
+  /** Shows what `discover` would look up, without the network. */
+  read<T extends Contact>(contacts: Iterable<T> & object, options?: ReadOptions): Promise<Book<ContactOf<T>>>;
+  read(file: ContactFile | string, options?: ReadOptions): Promise<Book<FileContact>>;
+  /** Aborts the calls that are running and frees the client's memory. */
+  close(): void;
+}
