@@ -43,5 +43,6 @@ fn measure(name: &str, lines: u32, line: fn(u32) -> String) -> Result<(), Error>
 fn main() -> Result<(), Error> {
     measure("emails", 500_000, |index| format!("user{index}@example.com\n"))?;
     measure("international numbers", 500_000, |index| format!("+49171{index:07}\n"))?;
-    measure("national numbers", 20_000, |index| format!("0171 {index:07}\n"))
+    measure("national numbers", 200_000, |index| format!("0171 {index:07}\n"))?;
+    measure("numbers that need libphonenumber's patterns", 20_000, |index| format!("0049 171 {index:07}\n"))
 }

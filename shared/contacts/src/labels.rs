@@ -60,7 +60,7 @@ pub enum Label {
 
 impl Label {
     pub fn of(name: &str) -> Self {
-        if name.len() > 120 || name.contains('@') {
+        if !(2..=120).contains(&name.len()) || name.contains('@') || !name.contains(char::is_alphabetic) {
             return Self::Unknown;
         }
         let folded = fold(name);
@@ -101,10 +101,12 @@ impl Label {
 /// `words` has a space at each end.
 fn has_word(words: &str, pattern: &str) -> bool {
     let word = pattern.trim_matches('*');
-    words.match_indices(word).any(|(at, _)| {
-        (pattern.starts_with('*') || words[..at].ends_with(' '))
-            && (pattern.ends_with('*') || words[at + word.len()..].starts_with(' '))
-    })
+    word.len() <= words.len()
+        && words.contains(word)
+        && words.match_indices(word).any(|(at, _)| {
+            (pattern.starts_with('*') || words[..at].ends_with(' '))
+                && (pattern.ends_with('*') || words[at + word.len()..].starts_with(' '))
+        })
 }
 
 /// Lower-case words without Latin accents, one space apart: `Téléphone_bureau2` gives `telephone bureau 2`.

@@ -25,6 +25,9 @@ pub fn canonical(written: &str, region: Option<Region>) -> Result<String, SkipRe
     if is_canonical(&dialled) {
         return Ok(dialled.into_owned());
     }
+    if let Some(number) = region.and_then(|home| plainly_national(&dialled, home)) {
+        return Ok(number);
+    }
     interpret(&dialled, region).map(|number| e164(&number))
 }
 
@@ -71,10 +74,31 @@ fn is_canonical(dialled: &str) -> bool {
     })
 }
 
+/// The everyday national form in large plans with simple prefixes, again without running any pattern.
+fn plainly_national(dialled: &str, home: Region) -> Option<String> {
+    let code = home.calling_code.to_string();
+    let national = match (home.calling_code, dialled.as_bytes()) {
+        _ if dialled.len() < 9 || dialled.starts_with("011") => return None,
+        (
+            20 | 27 | 31..=33 | 40 | 41 | 43 | 44 | 46 | 49 | 61..=63 | 66 | 84 | 90..=92 | 234 | 380,
+            [b'0', b'1'..=b'9', ..],
+        ) => &dialled[1..],
+        (1 | 30 | 34 | 39 | 48 | 52 | 91 | 351, [b'2'..=b'9', ..])
+            if dialled.len() <= 10 && !dialled.starts_with(&code) =>
+        {
+            dialled
+        }
+        _ => return None,
+    };
+    Some(["+", &code, national].concat()).filter(|number| is_canonical(number))
+}
+
 /// Plans in which a number with a trunk or carrier prefix left in can still have a possible length.
 fn may_start_with_a_trunk_prefix(calling_code: i32, national: &str) -> bool {
     match calling_code {
         39 | 225 | 229 | 242 | 378 => false,
+        55 => national.starts_with('0') || national.starts_with("90"),
+        86 => national.starts_with('0') || (national.starts_with('1') && national.len() > 11),
         352 => national.starts_with("15"),
         375 => national.starts_with(['0', '8']),
         _ => national.starts_with('0'),
@@ -163,5 +187,34 @@ fn check_length(number: &PhoneNumber) -> Result<(), SkipReason> {
         Err(ValidationError::TooShort) => Err(SkipReason::TooShort),
         Err(ValidationError::TooLong) => Err(SkipReason::TooLong),
         Err(ValidationError::InvalidLength) => Err(SkipReason::WrongLength),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcuts_agree_with_libphonenumber_in_every_region() {
+        let (mut taken, mut wrong) = (0, Vec::new());
+        for home in Region::all() {
+            for (start, length) in (0..100u64).flat_map(|start| (4..=13).map(move |length| (start, length))) {
+                let scrambled = (start * 16 + length as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+                let national = &format!("{start:02}{:012}", scrambled % 10u64.pow(12))[..length];
+                let international = format!("+{}{national}", home.calling_code);
+                let shortcuts = [
+                    (national, plainly_national(national, home)),
+                    (&international, is_canonical(&international).then(|| international.clone())),
+                ];
+                for (dialled, shortcut) in shortcuts.into_iter().filter(|(_, shortcut)| shortcut.is_some()) {
+                    let slow = interpret(dialled, Some(home)).ok().as_ref().map(e164);
+                    if shortcut != slow {
+                        wrong.push(format!("{dialled} in {home} is {slow:?}"));
+                    }
+                    taken += 1;
+                }
+            }
+        }
+        assert!(wrong.is_empty() && taken > 40_000, "{taken}: {wrong:?}");
     }
 }
