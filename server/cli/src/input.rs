@@ -148,6 +148,11 @@ impl SkipReport {
         }
     }
 
+    /// Whether the next value would be listed.
+    pub fn lists_more(&self) -> bool {
+        self.total() < self.listed
+    }
+
     pub fn total(&self) -> u64 {
         self.counts.values().sum()
     }

@@ -2,6 +2,8 @@
 
 mod contacts;
 mod input;
+mod matching;
+mod secret;
 
 use std::io;
 use std::process::ExitCode;
@@ -19,11 +21,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Contacts(contacts::Args),
+    Match(Box<matching::Args>),
+    Secret(secret::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Contacts(args) => contacts::run(&args),
+        Command::Match(args) => matching::run(&args),
+        Command::Secret(_) => secret::run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

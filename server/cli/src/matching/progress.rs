@@ -1,0 +1,78 @@
+//! A match's progress bar, notes and skipped rows, on standard error.
+
+use std::sync::Arc;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use kith_match::{Counts, Event, Reporter};
+use parking_lot::Mutex;
+
+use crate::input::{InputArgs, SkipReport};
+
+#[derive(Clone)]
+pub struct Progress {
+    /// Draws nothing unless standard error is a terminal.
+    bar: ProgressBar,
+    skips: Arc<Mutex<SkipReport>>,
+}
+
+impl Progress {
+    pub fn new(input: &InputArgs) -> Self {
+        Self { bar: ProgressBar::no_length(), skips: Arc::new(Mutex::new(input.skip_report())) }
+    }
+
+    pub fn reporter(&self) -> Reporter {
+        let progress = self.clone();
+        Arc::new(move |event| progress.show(event))
+    }
+
+    fn show(&self, event: Event<'_>) {
+        match event {
+            Event::Note(text) => self.bar.suspend(|| eprintln!("note: {text}")),
+            Event::Failing(error) => {
+                self.clear();
+                eprintln!(
+                    "note: this side is stopping, as {}; waiting up to 5 s to tell the other",
+                    error.cause
+                );
+            }
+            Event::Skipped { line, column, value, reason } => {
+                let mut skips = self.skips.lock();
+                if skips.lists_more() {
+                    self.bar.suspend(|| skips.add(line, column, value, reason));
+                } else {
+                    skips.add(line, column, value, reason);
+                }
+            }
+            Event::Stage { name, bytes } => {
+                let template = match bytes {
+                    Some(_) => "{prefix:>8} {wide_bar} {percent:>3}% {decimal_bytes:>10}, {eta} left",
+                    None => "{prefix:>8} {spinner} {decimal_bytes}",
+                };
+                self.bar.reset();
+                self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are fixed"));
+                self.bar.set_length(bytes.unwrap_or(u64::MAX));
+                self.bar.set_prefix(name);
+            }
+            Event::Progress(bytes) => self.bar.set_position(bytes),
+            Event::Finished => self.clear(),
+            _ => {}
+        }
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    /// Such as `3 rows skipped: 1 with an empty key, 2 values skipped (2 too_short)`.
+    pub fn skipped(&self, counts: Counts) -> String {
+        let mut reasons = Vec::new();
+        if counts.empty > 0 {
+            reasons.push(format!("{} with an empty key", counts.empty));
+        }
+        if counts.unreadable > 0 {
+            reasons.push(self.skips.lock().summary());
+        }
+        let total = format!("{} skipped", crate::input::counted(counts.empty + counts.unreadable, "row"));
+        if reasons.is_empty() { total } else { format!("{total}: {}", reasons.join(", ")) }
+    }
+}

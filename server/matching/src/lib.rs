@@ -1,0 +1,39 @@
+//! List matching, from CSV file to CSV file.
+//!
+//! [`match_rows`] is the whole of a two-party match. It is built from parts that other kinds of matching share:
+//!
+//! - [`List`] reads a file's keys, and later writes its chosen rows to an [`Output`].
+//! - [`Spool`] holds keys in bounded memory, in partitions.
+//! - [`Peer`] is the encrypted connection, on which both parties have agreed on their [`Terms`].
+
+mod error;
+mod list;
+mod output;
+mod pairing;
+mod peer;
+mod report;
+mod rows;
+mod secret;
+mod spool;
+mod terms;
+
+pub use error::{Error, Result};
+pub use list::{Counts, Key, List, Open, RowSet, replayable};
+pub use output::{Output, Staged};
+pub use pairing::{Endpoint, Meeting};
+pub use peer::Peer;
+pub use report::{Event, Reporter, Work};
+pub use rows::{RowsJob, Summary, match_rows};
+pub use secret::Secret;
+pub use spool::Spool;
+pub use terms::Terms;
+
+/// The kinds of this crate's messages, which come after those of `kith_matching::kind`.
+mod kind {
+    pub const HELLO: u8 = 104;
+    pub const WELCOME: u8 = 105;
+    pub const TERMS: u8 = 106;
+    pub const STATUS: u8 = 107;
+    pub const PLAN: u8 = 108;
+    pub const COMMON_KEYS: u8 = 109;
+}
