@@ -1,4 +1,5 @@
 mod contacts;
+mod matching;
 
 use std::io::{Seek, Write};
 use std::process::Command;
