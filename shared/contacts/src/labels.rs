@@ -9,7 +9,8 @@ const PHONE: &str = "*phone|*phones|*phonenumber*|*phoneno|*telefon*|*telefoon*|
     telnr|mob|mobil|mobile|mobiles|mobiel*|mobileno|mobilenumber|mobilnummer|mobilnr|mobilfunk*|movil|moviles|\
     telemovel|cell|cellular|cellulare|celular*|handy|handynummer|portable|gsm|msisdn|e164|whatsapp|sms|landline|\
     festnetz*|*rufnummer|fone|*puhelin*|*fax|telecopie|pager|isdn|callback|komork*|cep telefonu|dien thoai|ponsel|\
-    telepon|*телефон*|тел|мобильный|сотовый|факс|τηλεφων*|κινητο|*טלפון*|נייד|*هاتف*|*جوال*|*تلفن*|*موبایل*|*फोन*|*फ़ोन*|\
+    contact number*|contact no|telepon|\
+    *телефон*|тел|мобильный|сотовый|факс|τηλεφων*|κινητο|*טלפון*|נייד|*هاتف*|*جوال*|*تلفن*|*موبایل*|*फोन*|*फ़ोन*|\
     *मोबाइल*|*โทรศัพท*|*電話*|*电话*|*携帯*|*手机*|*手機*|*传真*|*傳真*|*전화*|*휴대폰*|*팩스*";
 const EMAIL: &str = "*email|*emails|emailad*|mail|mails|mailad*|courriel*|messagerie|correo*|correio*|\
     posta elettronica|e post*|epost*|sahkopost*|почта|почты|пошта|пошти|*דואר אלקטרוני*|*الإلكتروني*|*ایمیل*|*ईमेल*|\

@@ -44,6 +44,7 @@ fn localised_headers_are_understood() {
         "이름,성,휴대폰,전자 메일 주소,전자 메일 유형,전자 메일 표시 이름,계정",
         "First Name,Last Name,Mobile Number,Primary Email,Phonetic Name,Screen Name,Custom 1",
         "firstName,lastName,phoneNumber,emailAddress,phone_type,email_verified_at,phone_id",
+        "Given Name,Surname,Contact No.,Email ID,Mailing Address,Email Opt-in,Order",
     ];
     assert_cases(headers.map(|header| {
         let file = format!("{header}\nAda,Quill,0171 3920014,ada@example.org,SMTP,Ada Q.,3023125998\n");
