@@ -1,10 +1,10 @@
-// `npm run build` builds @kith/client and the demo page, and `npm run build -- client` the first alone.
+// Builds @kith/client and the demo page.
 
-import { buildClient } from "./lib/client.mjs";
+import { buildPage } from "./lib/demo.mjs";
 import { main } from "./lib/run.mjs";
 import { installPackages } from "./lib/toolchain.mjs";
 
 await main(async () => {
-  installPackages(["client-wasm"]);
-  await buildClient();
+  installPackages(["client-wasm", "web-demo"]);
+  await buildPage();
 });

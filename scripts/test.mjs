@@ -20,7 +20,7 @@ const steps = {
   eslint: () => run("eslint", ["--max-warnings", "0", "."]),
   async tsc() {
     await buildClient();
-    for (const project of ["scripts", "shared/sdk"]) run("tsc", ["--project", project]);
+    for (const project of ["scripts", "shared/sdk", "web-demo"]) run("tsc", ["--project", project]);
   },
   async unit() {
     await buildClient();

@@ -1,0 +1,154 @@
+import { type ReactNode, useEffect, useState } from "react";
+import { plural } from "../lib/format";
+import type { Picked } from "../lib/people";
+import type { Region } from "../lib/regions";
+import type { Book, Settings } from "../lib/useLookup";
+
+interface Props {
+  regions: Region[];
+  settings: Settings;
+  isLocked: boolean;
+  onSettings(settings: Settings): void;
+  onBook(book: Book): void;
+  onSample(): void;
+  onError(error: unknown): void;
+}
+
+interface ContactPicker {
+  select(properties: (keyof Picked)[], options: { multiple: boolean }): Promise<Picked[]>;
+}
+
+const picker = (navigator as { contacts?: ContactPicker }).contacts;
+
+function bookOf(files: File[]): Book {
+  return { label: files.length > 1 ? plural(files.length, "file") : (files[0]?.name ?? ""), contacts: files };
+}
+
+/** Takes files dropped anywhere, because a near miss would make the browser leave the page. */
+function useDrop(onFiles: (files: File[]) => void): boolean {
+  const [isOver, setOver] = useState(false);
+  useEffect(() => {
+    function handle(event: DragEvent): void {
+      if (!event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      setOver(event.type === "dragover");
+      if (event.type === "drop") onFiles([...event.dataTransfer.files]);
+    }
+    const types = ["dragover", "dragleave", "drop"] as const;
+    types.forEach((type) => window.addEventListener(type, handle));
+    return () => types.forEach((type) => window.removeEventListener(type, handle));
+  }, [onFiles]);
+  return isOver;
+}
+
+export function BookCard(props: Props): ReactNode {
+  const { regions, settings, isLocked, onSettings, onBook, onSample, onError } = props;
+  const [text, setText] = useState("");
+  const openFiles = (files: File[]): void => void (files.length > 0 && !isLocked && onBook(bookOf(files)));
+  const isOver = useDrop(openFiles);
+
+  async function pick(): Promise<void> {
+    const contacts = (await picker?.select(["name", "tel", "email"], { multiple: true })) ?? [];
+    if (contacts.length > 0) onBook({ label: "this device", contacts });
+  }
+
+  return (
+    <section className="card book" aria-labelledby="book-title">
+      <h2 id="book-title">Your address book</h2>
+      <fieldset disabled={isLocked}>
+        <button className="primary" onClick={onSample}>
+          Try a sample book
+        </button>
+        {picker && <button onClick={() => void pick().catch(onError)}>Pick from this device</button>}
+
+        <label className={isOver ? "drop over" : "drop"}>
+          <input
+            type="file"
+            multiple
+            className="unseen"
+            onChange={({ target }) => {
+              openFiles([...(target.files ?? [])]);
+              target.value = "";
+            }}
+          />
+          <svg viewBox="0 0 24 24" aria-hidden="true">
+            <path d="M14 3H7a2 2 0 0 0-2 2v14a2 2 0 0 0 2 2h10a2 2 0 0 0 2-2V8zM14 3v5h5M9 13h6M9 17h4" />
+          </svg>
+          <span>
+            <strong>Drop or choose a file</strong> vCard, CSV or a plain list. It stays on this device.
+          </span>
+        </label>
+
+        <label>
+          Or paste numbers and emails
+          <textarea
+            rows={3}
+            value={text}
+            spellCheck={false}
+            autoComplete="off"
+            placeholder={"+1 202 555 0143\nada@example.com"}
+            onChange={({ target }) => setText(target.value)}
+          />
+        </label>
+        <label>
+          Region of numbers with no country code
+          <select
+            value={settings.region}
+            onChange={({ target }) => onSettings({ ...settings, region: target.value })}
+          >
+            <option value="">None: skip such numbers</option>
+            {regions.map(({ code, name }) => (
+              <option key={code} value={code}>
+                {name}
+              </option>
+            ))}
+          </select>
+        </label>
+        <button
+          disabled={text.trim() === ""}
+          onClick={() => onBook({ label: "the pasted list", contacts: [new Blob([text])] })}
+        >
+          Look up the pasted list
+        </button>
+        <CsvSettings settings={settings} onSettings={onSettings} />
+      </fieldset>
+    </section>
+  );
+}
+
+function CsvSettings({ settings, onSettings }: Pick<Props, "settings" | "onSettings">): ReactNode {
+  const set = (change: Settings): void => onSettings({ ...settings, ...change });
+  return (
+    <details>
+      <summary>CSV settings</summary>
+      <label>
+        Columns, one a line
+        <textarea
+          rows={2}
+          placeholder="Detected, or Mobile:phone"
+          onChange={({ target }) => set({ columns: target.value.split("\n").filter((name) => name.trim()) })}
+        />
+      </label>
+      <div className="pair">
+        <label>
+          Separator
+          <input
+            placeholder="Detected"
+            onChange={({ target }) => set({ separator: target.value || undefined })}
+          />
+        </label>
+        <label>
+          Header line
+          <input
+            type="number"
+            min={0}
+            placeholder="Detected"
+            onChange={({ target }) =>
+              set({ header: target.value ? target.valueAsNumber || "none" : undefined })
+            }
+          />
+        </label>
+      </div>
+    </details>
+  );
+}

@@ -1,0 +1,70 @@
+// The frames that this page sent, as the messages that each server received. docs/protocol.md has the format.
+
+export interface Message {
+  name: string;
+  about: string;
+  body: Uint8Array;
+}
+
+export interface Transcript {
+  leader: Message[];
+  /** The parts that the leader passes on. */
+  helper: Message[];
+  /** The size class of each lookup, which is all that the servers learn of the book. */
+  classes: number[];
+}
+
+const HELLO = 1;
+const FORWARDED = [5, 6];
+/** The first message of Noise NK: a public key and a tag. */
+const HANDSHAKE_BYTES = 48;
+
+const KINDS: Record<number, [name: string, about: string]> = {
+  1: ["Greeting", "Versions, the size class and a fresh public key."],
+  3: ["Blinded points", "One random-looking curve point for each place in the size class."],
+  5: ["Query keys", "Half of each key pair. One half alone points nowhere."],
+  6: ["Helper's secrets", "A seed and a mask, encrypted to the helper's key."],
+  7: ["Leader's secrets", "A seed and a random shuffle."],
+  32: ["OT offer", "A curve point that starts the oblivious transfers."],
+  33: ["OT choices", "Curve points that hide the client's random choices."],
+  34: ["OT extension", "Masked rows for the final comparison."],
+  41: ["Hash seed", "A random seed for the final comparison."],
+};
+
+export function concat(parts: Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const whole = new Uint8Array(parts.reduce((total, part) => total + part.length, 0));
+  parts.reduce((offset, part) => (whole.set(part, offset), offset + part.length), 0);
+  return whole;
+}
+
+/** The client's wishes open the greeting: three lists, the size class, and a fourth list. */
+function readWishes(hello: Uint8Array): { length: number; sizeClass: number } {
+  const view = new DataView(hello.buffer, hello.byteOffset);
+  const afterList = (offset: number, width: number): number =>
+    offset + 4 + width * view.getUint32(offset, true);
+  const classAt = [2, 2, 1].reduce(afterList, 0);
+  return { length: afterList(classAt + 4, 1), sizeClass: view.getUint32(classAt, true) };
+}
+
+export function readTranscript(frames: Uint8Array[]): Transcript {
+  const transcript: Transcript = { leader: [], helper: [], classes: [] };
+  let parts: Uint8Array[] = [];
+  for (const frame of frames) {
+    const [kind = 0, more] = frame;
+    parts.push(frame.subarray(2));
+    if (more) continue;
+    const [name, about] = KINDS[kind] ?? [`Message ${kind}`, "Part of the final comparison."];
+    const message = { name, about, body: concat(parts) };
+    parts = [];
+    if (message.body.length === 0) continue;
+    transcript.leader.push(message);
+    if (FORWARDED.includes(kind)) transcript.helper.push(message);
+    if (kind === HELLO) {
+      const { length, sizeClass } = readWishes(message.body);
+      const body = concat([message.body.subarray(0, length), message.body.subarray(-HANDSHAKE_BYTES)]);
+      transcript.helper.push({ ...message, body });
+      transcript.classes.push(sizeClass);
+    }
+  }
+  return transcript;
+}

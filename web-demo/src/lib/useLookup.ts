@@ -1,0 +1,86 @@
+import { KithError, type Progress, type ReadOptions, type Result } from "@kith/client";
+import { useEffect, useRef, useState } from "react";
+import type { BookContact, Picked } from "./people";
+import { connect } from "./service";
+
+export interface Book {
+  label: string;
+  contacts: (Blob | Picked | string)[];
+}
+
+export type Settings = Omit<ReadOptions, "signal">;
+
+export interface Finished {
+  book: Book;
+  result: Result<BookContact>;
+  /** Every frame that was sent. */
+  frames: Uint8Array[];
+  /** Whether it started from an earlier result's state. */
+  isSync: boolean;
+}
+
+export interface Lookup {
+  book: Book | undefined;
+  progress: Progress | undefined;
+  finished: Finished | undefined;
+  error: unknown;
+  /** Looks up a book from the state of `since`, or from nothing. Gives nothing if it fails or is cancelled. */
+  run(book: Book, settings: Settings, since?: Finished): Promise<Finished | undefined>;
+  cancel(): void;
+  fail(error: unknown): void;
+}
+
+type View = Pick<Lookup, "book" | "progress" | "finished" | "error">;
+
+const IDLE: View = { book: undefined, progress: undefined, finished: undefined, error: undefined };
+const STARTING: Progress = { phase: "reading", fraction: 0, lookup: 0, lookups: 0, attempt: 1 };
+
+export function useLookup(): Lookup {
+  const [view, setView] = useState(IDLE);
+  const running = useRef<AbortController>(undefined);
+  // Loads the wasm while the visitor reads. A failure shows when a lookup tries again.
+  useEffect(() => void connect().catch(() => undefined), []);
+
+  async function run(book: Book, settings: Settings, since?: Finished): Promise<Finished | undefined> {
+    running.current?.abort();
+    const controller = (running.current = new AbortController());
+    const show = (next: Partial<View>): void => {
+      if (running.current === controller) setView({ ...IDLE, book, finished: since, ...next });
+    };
+    let frames: Uint8Array[] = [];
+    let framesOfEarlierLookups = 0;
+    let lookup = 0;
+    show({ progress: STARTING });
+    try {
+      const { kith } = await connect();
+      const result = await kith.discover(book.contacts, {
+        ...settings,
+        state: since?.result.state,
+        signal: controller.signal,
+        onFrame: (direction, frame) => direction === "sent" && frames.push(frame),
+        onProgress(progress) {
+          // A failed attempt can end in the middle of a message, so only the last attempt is shown.
+          if (progress.lookup > lookup) [lookup, framesOfEarlierLookups] = [progress.lookup, frames.length];
+          if (progress.phase === "connecting") frames = frames.slice(0, framesOfEarlierLookups);
+          show({ progress });
+        },
+      });
+      const finished = { book, result, frames, isSync: since !== undefined };
+      show({ finished });
+      return finished;
+    } catch (error) {
+      show({ error });
+      return undefined;
+    }
+  }
+
+  return {
+    ...view,
+    run,
+    cancel: () => running.current?.abort(),
+    fail: (error) => setView({ ...IDLE, error }),
+  };
+}
+
+export const isCancelled = (error: unknown): boolean =>
+  error instanceof KithError && error.code === "aborted";
