@@ -23,7 +23,7 @@ pub use output::{Output, Staged};
 pub use pairing::{Endpoint, Meeting};
 pub use peer::Peer;
 pub use report::{Event, Reporter, Work};
-pub use rows::{RowsJob, Summary, match_rows};
+pub use rows::{RowsJob, Summary, intersect, match_rows};
 pub use secret::Secret;
 pub use spool::Spool;
 pub use terms::Terms;

@@ -177,8 +177,8 @@ async fn agree_on_plan(peer: &mut Peer, sizes: Sizes, report: &Reporter) -> Resu
     Ok(plan)
 }
 
-/// The rows whose keys are common, as far as this party may know them.
-async fn intersect(
+/// Runs `plan` on a one-bucket spool. Gives the rows whose keys are common, as far as this party may know them.
+pub async fn intersect(
     peer: &mut Peer,
     plan: Plan,
     keys: Spool,

@@ -9,11 +9,12 @@ use crate::permutation::BinFunctions;
 use crate::scheme::Scheme;
 
 pub const KEY_BYTES: usize = 4 * 16;
+const MOST_ITEMS_AT_448_BITS: u64 = 30_000_000;
 
-/// Two random 448-bit words are closer than 128 bits with probability 2^-66, and each of the sender's items
-/// meets three of the receiver's. Past 2^24 items it takes 512 bits.
+/// Two random 448-bit words are closer than 128 bits with probability 2^-66.5, and each of the sender's items
+/// meets three of the receiver's. Past 30 million items it takes 512 bits.
 pub fn code_words(sender_items: u64) -> usize {
-    if sender_items <= 1 << 24 { 7 } else { 8 }
+    if sender_items <= MOST_ITEMS_AT_448_BITS { 7 } else { 8 }
 }
 
 pub struct Kkrt {
@@ -54,6 +55,24 @@ impl Scheme for Kkrt {
                     *word = (block >> 64) as u64;
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_code_is_wide_enough_to_keep_its_words_128_bits_apart() {
+        for items in [MOST_ITEMS_AT_448_BITS, 1 << 44] {
+            let bits = 64 * code_words(items) as i32;
+            let (mut exactly, mut too_close) = (0.5f64.powi(bits), 0.0);
+            for distance in 0..128 {
+                too_close += exactly;
+                exactly *= f64::from(bits - distance) / f64::from(distance + 1);
+            }
+            assert!((3.0 * items as f64 * too_close).log2() <= -40.0);
         }
     }
 }

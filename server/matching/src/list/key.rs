@@ -105,13 +105,15 @@ impl KeyReader {
     }
 }
 
-/// Exact, apart from what saving a file can change: outer spaces, a spreadsheet's `="..."`, and Unicode's form.
+/// Exact, apart from what saving a file can change: outer spaces, no-break spaces, a spreadsheet's `="..."`,
+/// and Unicode's form.
 fn text(cell: &str) -> Cow<'_, str> {
     let cell = cell.trim();
     let cell = cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim);
     if cell.is_ascii() {
         return cell.into();
     }
+    let cell = cell.replace(['\u{a0}', '\u{202f}'], " ");
     let composed = parse_text(&format!("text:{cell}")).identifiers.pop();
     composed.map_or(cell.into(), |id| id.as_str()["text:".len()..].to_owned().into())
 }

@@ -30,7 +30,7 @@ fn keys_are_normalised_by_kind() {
         ("ipv4", "192.0.2.1", " 192.0.2.1", "192.0.2.10"),
         ("u32", "4294967295", "04294967295", "4294967296"),
         ("u32", "7.0", "7", "7.000"),
-        ("text", "Zoe\u{308}", "Zoë ", "zoë"),
+        ("text", "Zoe\u{308}\u{a0}B", "Zoë B ", "zoë B"),
     ] {
         let flags = format!("--column k:{kind} --region DE --protocol ot-phasing");
         let result = matched(&format!("k\n{theirs}\n"), &format!("k\n{near_miss}\n{ours}\n"), &flags);
