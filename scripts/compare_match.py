@@ -40,9 +40,15 @@ def spu_party(rank: int, protocol: str, addresses: list[str]) -> None:
     for index, address in enumerate(addresses):
         description.add_party(f"party{index}", address)
     config = psi.PsiExecuteConfig(
-        protocol_conf=psi.PsiProtocolConfig(protocol=psi.parse_protocol(f"PROTOCOL_{protocol}")),
-        input_params=psi.InputParams(path=os.path.abspath(f"{rank}.csv"), selected_keys=["id"], keys_unique=True),
-        output_params=psi.OutputParams(path=os.path.abspath(f"out{rank}.csv"), disable_alignment=True),
+        protocol_conf=psi.PsiProtocolConfig(
+            protocol=psi.parse_protocol(f"PROTOCOL_{protocol}")
+        ),
+        input_params=psi.InputParams(
+            path=os.path.abspath(f"{rank}.csv"), selected_keys=["id"], keys_unique=True
+        ),
+        output_params=psi.OutputParams(
+            path=os.path.abspath(f"out{rank}.csv"), disable_alignment=True
+        ),
     )
     context = link.create_brpc(description, rank)
     psi.psi_execute(config, context)
@@ -53,27 +59,40 @@ def measure(name: str, commands: list[list[str]], folder: Path, rows: int) -> No
     """Runs the receiver's command and the sender's, checks the answer and prints their costs."""
     started = time.monotonic()
     with (folder / "log").open("w") as log:
-        parties = [subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) for command in commands]
+        parties = [
+            subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+            for command in commands
+        ]
         ends = [os.wait4(party.pid, 0) for party in parties]
     wall = time.monotonic() - started
     if any(status != 0 for _, status, _ in ends):
         sys.exit(f"{name} failed:\n{(folder / 'log').read_text()[-2000:]}")
     with (folder / "out0.csv").open() as output:
         next(output)
-        total = sum(int(line.split(",")[0].strip('"').removeprefix("customer-")) for line in output)
+        total = sum(
+            int(line.split(",")[0].strip('"').removeprefix("customer-"))
+            for line in output
+        )
     if total != sum(range(rows // 2, rows)):
         sys.exit(f"{name} gave a wrong answer")
     (folder / "out0.csv").unlink()
     cpu = sum(usage.ru_utime + usage.ru_stime for _, _, usage in ends)
     unit = 1 if sys.platform == "darwin" else 1024
-    memory = " and ".join(f"{usage.ru_maxrss * unit / 1e6:.0f} MB" for _, _, usage in ends)
-    print(f"{name:9} CPU {cpu:6.2f} s, {cpu / rows * 1e6:5.2f} µs a row; wall {wall:6.2f} s; {memory}", flush=True)
+    memory = " and ".join(
+        f"{usage.ru_maxrss * unit / 1e6:.0f} MB" for _, _, usage in ends
+    )
+    print(
+        f"{name:9} CPU {cpu:6.2f} s, {cpu / rows * 1e6:5.2f} µs a row; wall {wall:6.2f} s; {memory}",
+        flush=True,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kith", type=Path, help="the kith binary")
-    parser.add_argument("--log-rows", type=int, default=20, help="each side has 2 to this power rows")
+    parser.add_argument(
+        "--log-rows", type=int, default=20, help="each side has 2 to this power rows"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--spu-party", nargs=4, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -89,13 +108,26 @@ def main() -> None:
         write_list(folder / "1.csv", rows // 2, rows)
         (folder / "secret").write_bytes(subprocess.check_output([kith, "secret"]))
         for _ in range(arguments.repeats):
-            address, shared = free_address(), [kith, "match", "--column", "id", "--secret-file", "secret"]
+            address, shared = (
+                free_address(),
+                [kith, "match", "--column", "id", "--secret-file", "secret"],
+            )
             receiver = [*shared, "0.csv", "--connect", address, "--out", "out0.csv"]
-            measure("kith", [receiver, [*shared, "1.csv", "--listen", address]], folder, rows)
+            measure(
+                "kith",
+                [receiver, [*shared, "1.csv", "--listen", address]],
+                folder,
+                rows,
+            )
             for protocol in ["RR22", "KKRT"] if importlib.util.find_spec("spu") else []:
                 party = [sys.executable, os.path.abspath(__file__), kith, "--spu-party"]
                 settings = [protocol, free_address(), free_address()]
-                measure(f"spu {protocol}", [[*party, rank, *settings] for rank in "01"], folder, rows)
+                measure(
+                    f"spu {protocol}",
+                    [[*party, rank, *settings] for rank in "01"],
+                    folder,
+                    rows,
+                )
 
 
 if __name__ == "__main__":
