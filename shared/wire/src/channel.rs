@@ -102,6 +102,10 @@ pub trait Channel: Send {
     }
 }
 
+pub fn is_abort(frame: &[u8]) -> bool {
+    frame.first() == Some(&ABORT)
+}
+
 fn open_frame(frame: &[u8], expected: u8) -> Result<(&[u8], bool)> {
     match *frame {
         _ if frame.len() > MAX_FRAME => {

@@ -4,5 +4,5 @@ mod channel;
 mod error;
 pub mod memory;
 
-pub use channel::{Channel, MAX_FRAME, Message, decode, encode};
+pub use channel::{Channel, MAX_FRAME, Message, decode, encode, is_abort};
 pub use error::{Code, Error, Result};

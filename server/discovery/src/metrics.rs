@@ -1,0 +1,77 @@
+//! Prometheus metrics. No label holds anything that a client chose.
+
+use std::sync::atomic::AtomicU64;
+
+use kith_net::Socket;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+type Labelled<const N: usize> = Family<[(&'static str, &'static str); N], Counter>;
+
+pub struct Metrics {
+    registry: Registry,
+    lookups: Labelled<1>,
+    bytes: Labelled<2>,
+    pub lookup_seconds: Histogram,
+    pub scan_seconds: Histogram,
+    pub lookups_in_flight: Gauge,
+    pub epoch: Gauge,
+    pub users: Gauge,
+    pub ready: Gauge,
+    cpu_seconds: Gauge<f64, AtomicU64>,
+    resident_bytes: Gauge,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        fn add<M: prometheus_client::registry::Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let seconds = || Histogram::new(exponential_buckets(0.005, 2.0, 14));
+        let mut registry = Registry::default();
+        let all = &mut registry;
+        Self {
+            lookups: add(all, "kith_lookups", "Lookups, by outcome", Family::default()),
+            bytes: add(all, "kith_lookup_bytes", "Bytes of lookups, by peer and direction", Family::default()),
+            lookup_seconds: add(all, "kith_lookup_seconds", "The time of a lookup that succeeded", seconds()),
+            scan_seconds: add(all, "kith_scan_seconds", "The time of one pass over a table", seconds()),
+            lookups_in_flight: add(all, "kith_lookups_in_flight", "Lookups under way", Gauge::default()),
+            epoch: add(all, "kith_epoch", "The last log entry that lookups see", Gauge::default()),
+            users: add(all, "kith_users", "Registered identifiers, or 0 for a dealt table", Gauge::default()),
+            ready: add(all, "kith_ready", "1 while the server can serve lookups", Gauge::default()),
+            cpu_seconds: add(all, "kith_process_cpu_seconds", "CPU time since the start", Gauge::default()),
+            resident_bytes: add(all, "kith_process_resident_bytes", "Resident memory, on Linux", Gauge::default()),
+            registry,
+        }
+    }
+
+    pub fn count_lookup(&self, outcome: &'static str) {
+        self.lookups.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    pub fn count_traffic(&self, peer: &'static str, socket: &Socket) {
+        for (direction, bytes) in [("sent", socket.sent_bytes()), ("received", socket.received_bytes())] {
+            self.bytes.get_or_create(&[("peer", peer), ("direction", direction)]).inc_by(bytes);
+        }
+    }
+
+    pub fn render(&self) -> String {
+        let (cpu_seconds, resident_bytes) = process_usage();
+        self.cpu_seconds.set(cpu_seconds);
+        self.resident_bytes.set(resident_bytes as i64);
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).expect("writing to a string");
+        text
+    }
+}
+
+/// This process's CPU seconds, and its resident bytes where the system tells.
+pub fn process_usage() -> (f64, u64) {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
+    (cpu_time::ProcessTime::now().as_duration().as_secs_f64(), 1024 * kilobytes.unwrap_or(0_u64))
+}

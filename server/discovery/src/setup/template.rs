@@ -1,0 +1,76 @@
+//! The commented settings that `kith init` writes.
+
+use std::fmt::Write;
+
+use kith_crypto::noise::PublicKey;
+
+use crate::config::{Config, Role};
+
+const OWNER: &str = r#"
+# The admin API, which takes the bearer token in admin.token.
+admin_listen = "127.0.0.1:7410"
+# The country of phone numbers that reach the admin API without a country code.
+# region = "US"
+# A removed user's record leaves the disk at the next checkpoint, plus the log's retention.
+# checkpoint_seconds = 86400
+# log_retention_seconds = 3600
+"#;
+
+const LEADER: &str = r#"
+# Off loopback, the leader needs sign-in, and TLS of its own or from a proxy.
+# jwks_file = "jwks.json"
+# jwt_issuer = "https://accounts.example.com"
+# jwt_audience = "kith"
+# tls_certificate_file = "fullchain.pem"
+# tls_key_file = "privkey.pem"
+# behind_proxy = false
+# The pages that may connect. Native apps send no origin, and always may.
+allowed_origins = ["http://localhost:5173"]
+
+# What each account may use, and how long an empty quota takes to refill.
+# quota_contacts = 50000
+# quota_lookups = 200
+# quota_refill_seconds = 86400
+
+# Replicas share the change log and quotas in PostgreSQL, and fetch snapshots from each other.
+# database = "postgres://kith@db.example.com/kith?sslmode=require"
+# replica_urls = ["wss://leader-1.example.com", "wss://leader-2.example.com"]
+"#;
+
+const DEALER: &str = "
+# How often the other servers get the table, whole and freshly shared.
+deal_seconds = 3600
+";
+
+fn port(role: Role) -> u16 {
+    7400 + role as u16
+}
+
+pub fn render(role: Role, servers: u8, keys: &[(Role, PublicKey)]) -> String {
+    let key_of = |role| keys.iter().find(|(owner, _)| *owner == role).map(|(_, key)| hex::encode(key));
+    let mut text = format!(
+        "# The settings of Kith's {role}. Paths start from this file's folder. KITH_LISTEN overrides `listen`,\n\
+         # and so on. docs/configuration.md lists every setting.\n\
+         # Its public key, which its peers need{}: {}\n\
+         version = 1\nrole = \"{role}\"\nservers = {servers}\n\n\
+         listen = \"127.0.0.1:{}\"\n\
+         # /metrics, /livez and /readyz.\nmonitor_listen = \"127.0.0.1:{}\"\n\
+         data = \"data\"\n\
+         # Threads for the scan. 0 is one for each core.\nthreads = 0\n\n\
+         # The other servers, and their public keys.\n",
+        if role == Role::Helper { " and apps are built with" } else { "" },
+        key_of(role).unwrap_or_default(),
+        port(role),
+        port(role) + 20,
+    );
+    let is_share = |role| matches!(role, Role::HelperShare | Role::LeaderShare);
+    for &peer in Role::of_deployment(servers).iter().filter(|peer| **peer != role && !(is_share(role) && is_share(**peer))) {
+        let name = peer.name().replace('-', "_");
+        let key = key_of(peer).unwrap_or_else(|| format!("paste the {peer}'s public key here"));
+        writeln!(text, "{name}_url = \"ws://127.0.0.1:{}\"\n{name}_key = \"{key}\"", port(peer)).expect("writing to a string");
+    }
+    let owner = Config { servers, ..Config::default() }.directory_owner();
+    let sections = [(owner, OWNER), (Role::Leader, LEADER), (Role::Dealer, DEALER)];
+    text.extend(sections.iter().filter(|(holder, _)| *holder == role).map(|(_, section)| *section));
+    text
+}
