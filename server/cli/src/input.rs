@@ -47,6 +47,11 @@ fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
 }
 
 impl InputArgs {
+    /// These flags, with `region` where they name none.
+    pub fn or_region(&self, region: Option<Region>) -> Self {
+        Self { region: self.region.or(region), ..self.clone() }
+    }
+
     pub fn options(&self, limits: Limits) -> Options {
         let (region, separator, header) = (self.region, self.separator, self.header);
         Options { region, columns: self.columns.clone(), separator, header, limits }
@@ -123,6 +128,10 @@ impl Contacts {
         identifiers.sort_unstable();
         identifiers.dedup();
         Ok(identifiers)
+    }
+
+    pub fn skipped(&self) -> u64 {
+        self.skips.total()
     }
 
     /// Such as `12 contacts; 2 values skipped (2 too_short)`.

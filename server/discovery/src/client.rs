@@ -35,7 +35,11 @@ impl Client {
         Ok(Self { url, helper_key, token: None, dialer, timeout: Duration::from_secs(90), retries: 2 })
     }
 
-    pub async fn discover(&self, identifiers: Vec<Identifier>, state: Option<&[u8]>) -> Result<(Outcome, Traffic)> {
+    pub async fn discover(
+        &self,
+        identifiers: Vec<Identifier>,
+        state: Option<&[u8]>,
+    ) -> Result<(Outcome, Traffic)> {
         let mut discovery = Discovery::new(identifiers, self.helper_key, state, random::bytes());
         let mut traffic = Traffic { lookups: discovery.lookups_remaining(), ..Traffic::default() };
         let mut failures = 0;

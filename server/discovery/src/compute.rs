@@ -29,8 +29,15 @@ impl Compute {
     pub fn new(threads: usize, scan_seconds: Histogram) -> Result<Self> {
         // Without a handler, a panic in one job would end the process.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).panic_handler(drop).build();
-        let pool = pool.map_err(|error| Error::new(Code::Internal, format!("cannot start threads: {error}")))?;
-        Ok(Self { pool, kernel: Kernel::best(), turn: Arc::default(), scan_micros: AtomicU64::new(0), scan_seconds })
+        let pool =
+            pool.map_err(|error| Error::new(Code::Internal, format!("cannot start threads: {error}")))?;
+        Ok(Self {
+            pool,
+            kernel: Kernel::best(),
+            turn: Arc::default(),
+            scan_micros: AtomicU64::new(0),
+            scan_seconds,
+        })
     }
 
     pub fn kernel(&self) -> Kernel {
@@ -68,7 +75,9 @@ impl Scanner for PinnedScanner<'_> {
         };
         let (records, elapsed) = compute.run(scan).await?;
         compute.scan_seconds.observe(elapsed.as_secs_f64());
-        compute.scan_micros.store((7 * compute.scan_micros.load(Relaxed) + elapsed.as_micros() as u64) / 8, Relaxed);
+        compute
+            .scan_micros
+            .store((7 * compute.scan_micros.load(Relaxed) + elapsed.as_micros() as u64) / 8, Relaxed);
         Ok(records)
     }
 }

@@ -27,7 +27,8 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Role; 5] = [Role::Leader, Role::Helper, Role::Dealer, Role::HelperShare, Role::LeaderShare];
+    pub const ALL: [Role; 5] =
+        [Role::Leader, Role::Helper, Role::Dealer, Role::HelperShare, Role::LeaderShare];
 
     pub fn name(self) -> &'static str {
         ["leader", "helper", "dealer", "helper-share", "leader-share"][self as usize]
@@ -160,7 +161,8 @@ fn parse_one(name: &str, value: Value) -> serde_json::Result<Config> {
 /// The first reading of `text` that suits the setting: as it is, as a number or truth value, or as a list.
 fn typed(name: &str, text: &str) -> Value {
     let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
-    let readings = [text.is_empty().then_some(Value::Null), Some(text.into()), text.parse().ok(), Some(items.collect())];
+    let readings =
+        [text.is_empty().then_some(Value::Null), Some(text.into()), text.parse().ok(), Some(items.collect())];
     readings.into_iter().flatten().find(|value| parse_one(name, value.clone()).is_ok()).unwrap_or(text.into())
 }
 
@@ -173,7 +175,9 @@ impl Config {
         let in_file = |cause: &str| invalid(format!("{}: {cause}", path.display()));
         // The parser's full report quotes the line, which may hold the database's password.
         let mut settings: Map<String, Value> = toml::from_str(&text).map_err(|error: toml::de::Error| {
-            let line = error.span().map_or(0, |span| text.as_bytes()[..span.start].split(|byte| *byte == b'\n').count());
+            let line = error
+                .span()
+                .map_or(0, |span| text.as_bytes()[..span.start].split(|byte| *byte == b'\n').count());
             in_file(&format!("line {line}: {}", error.message()))
         })?;
         let known = defaults();
@@ -189,23 +193,37 @@ impl Config {
             if !known.contains_key(name) {
                 return Err(in_file(&format!("there is no setting `{name}`")));
             }
-            parse_one(name, value.clone()).map_err(|error| in_file(&format!("the setting `{name}`: {error}")))?;
+            parse_one(name, value.clone())
+                .map_err(|error| in_file(&format!("the setting `{name}`: {error}")))?;
         }
-        let config: Self = serde_json::from_value(settings.into()).map_err(|error| in_file(&error.to_string()))?;
+        let config: Self =
+            serde_json::from_value(settings.into()).map_err(|error| in_file(&error.to_string()))?;
         config.check().map_err(|cause| in_file(&cause))?;
         Ok(config)
     }
 
     fn check(&self) -> Result<(), String> {
-        let times = [self.step_seconds, self.client_seconds, self.peer_seconds, self.checkpoint_seconds, self.deal_seconds];
-        let counts = [self.max_connections as u64, self.max_lookups.into(), self.max_lookups_per_account.into()];
+        let times = [
+            self.step_seconds,
+            self.client_seconds,
+            self.peer_seconds,
+            self.checkpoint_seconds,
+            self.deal_seconds,
+        ];
+        let counts =
+            [self.max_connections as u64, self.max_lookups.into(), self.max_lookups_per_account.into()];
         if self.version != 1 {
             Err(format!("version {} of the settings needs a newer release", self.version))
         } else if !(2..=4).contains(&self.servers) {
             Err("`servers` is 2, 3 or 4".into())
         } else if !Role::of_deployment(self.servers).contains(&self.role) {
             Err(format!("a deployment of {} servers has no {}", self.servers, self.role))
-        } else if times.iter().chain(&counts).chain([&self.quota_refill_seconds]).any(|value| !(1..1 << 31).contains(value)) {
+        } else if times
+            .iter()
+            .chain(&counts)
+            .chain([&self.quota_refill_seconds])
+            .any(|value| !(1..1 << 31).contains(value))
+        {
             Err("time-outs, intervals and caps must be at least 1, and below 2^31".into())
         } else if self.database.is_some() && !matches!(self.role, Role::Leader | Role::Dealer) {
             Err(format!("a {} keeps its log in its own folder, and takes no `database`", self.role))

@@ -14,7 +14,6 @@ pub mod setup;
 
 use kith_wire::{Code, Error};
 
-pub use metrics::process_usage;
 pub use roles::serve;
 
 fn invalid(message: impl Into<String>) -> Error {

@@ -27,7 +27,12 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        fn add<M: prometheus_client::registry::Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+        fn add<M: prometheus_client::registry::Metric + Clone>(
+            registry: &mut Registry,
+            name: &str,
+            help: &str,
+            metric: M,
+        ) -> M {
             registry.register(name, help, metric.clone());
             metric
         }
@@ -36,7 +41,12 @@ impl Metrics {
         let all = &mut registry;
         Self {
             lookups: add(all, "kith_lookups", "Lookups, by outcome", Family::default()),
-            bytes: add(all, "kith_lookup_bytes", "Bytes of lookups, by peer and direction", Family::default()),
+            bytes: add(
+                all,
+                "kith_lookup_bytes",
+                "Bytes of lookups, by peer and direction",
+                Family::default(),
+            ),
             lookup_seconds: add(all, "kith_lookup_seconds", "The time of a lookup that succeeded", seconds()),
             scan_seconds: add(all, "kith_scan_seconds", "The time of one pass over a table", seconds()),
             lookups_in_flight: add(all, "kith_lookups_in_flight", "Lookups under way", Gauge::default()),
@@ -44,7 +54,12 @@ impl Metrics {
             users: add(all, "kith_users", "Registered identifiers, or 0 for a dealt table", Gauge::default()),
             ready: add(all, "kith_ready", "1 while the server can serve lookups", Gauge::default()),
             cpu_seconds: add(all, "kith_process_cpu_seconds", "CPU time since the start", Gauge::default()),
-            resident_bytes: add(all, "kith_process_resident_bytes", "Resident memory, on Linux", Gauge::default()),
+            resident_bytes: add(
+                all,
+                "kith_process_resident_bytes",
+                "Resident memory, on Linux",
+                Gauge::default(),
+            ),
             registry,
         }
     }
@@ -70,8 +85,9 @@ impl Metrics {
 }
 
 /// This process's CPU seconds, and its resident bytes where the system tells.
-pub fn process_usage() -> (f64, u64) {
+fn process_usage() -> (f64, u64) {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
     (cpu_time::ProcessTime::now().as_duration().as_secs_f64(), 1024 * kilobytes.unwrap_or(0_u64))
 }

@@ -48,13 +48,26 @@ fn setting_name(role: Role, suffix: &str) -> String {
 
 fn peer_key(config: &Config, role: Role) -> Result<PublicKey> {
     config.peer(role).1.as_deref().and_then(parse_public_key).ok_or_else(|| {
-        invalid(format!("set {} to the {role}'s public key: the 64 hex digits that its `kith init` printed", setting_name(role, "key")))
+        invalid(format!(
+            "set {} to the {role}'s public key: the 64 hex digits that its `kith init` printed",
+            setting_name(role, "key")
+        ))
     })
 }
 
 fn peer(config: &Config, role: Role, own: &SecretKey, dialer: &Dialer) -> Result<Peer> {
-    let url = config.peer(role).0.clone().ok_or_else(|| invalid(format!("set {} to the {role}'s address", setting_name(role, "url"))))?;
-    Ok(Peer { url, key: peer_key(config, role)?, own: own.clone(), dialer: dialer.clone(), timeout: config.peer_timeout() })
+    let url = config
+        .peer(role)
+        .0
+        .clone()
+        .ok_or_else(|| invalid(format!("set {} to the {role}'s address", setting_name(role, "url"))))?;
+    Ok(Peer {
+        url,
+        key: peer_key(config, role)?,
+        own: own.clone(),
+        dialer: dialer.clone(),
+        timeout: config.peer_timeout(),
+    })
 }
 
 impl Node {
@@ -66,16 +79,37 @@ impl Node {
             (None, None) => None,
             _ => return Err(invalid("set both `tls_certificate_file` and `tls_key_file`, or neither")),
         };
-        let source = (!config.owns_directory()).then(|| peer(&config, config.directory_owner(), &key, &dialer)).transpose()?;
+        let source = (!config.owns_directory())
+            .then(|| peer(&config, config.directory_owner(), &key, &dialer))
+            .transpose()?;
         // Replicas share one key, so a replica proves itself by this server's own.
-        let replica = |url: &String| Peer { url: url.clone(), key: key.public(), own: key.clone(), dialer: dialer.clone(), timeout: config.peer_timeout() };
-        let sources = source.clone().map_or_else(|| config.replica_urls.iter().map(replica).collect(), |source| vec![source]);
+        let replica = |url: &String| Peer {
+            url: url.clone(),
+            key: key.public(),
+            own: key.clone(),
+            dialer: dialer.clone(),
+            timeout: config.peer_timeout(),
+        };
+        let sources = source
+            .clone()
+            .map_or_else(|| config.replica_urls.iter().map(replica).collect(), |source| vec![source]);
         let store = Store::open(&config).await?;
         let _folder_lock = store.folder.lock_for_serving()?;
         let metrics = Metrics::new();
         let compute = Compute::new(config.threads, metrics.scan_seconds.clone())?;
         let directory = Directory::new(store, sources);
-        Ok(Arc::new(Self { config, key, directory, compute, metrics, shutdown, dialer, tls, source, _folder_lock }))
+        Ok(Arc::new(Self {
+            config,
+            key,
+            directory,
+            compute,
+            metrics,
+            shutdown,
+            dialer,
+            tls,
+            source,
+            _folder_lock,
+        }))
     }
 
     pub fn peer(&self, role: Role) -> Result<Peer> {
@@ -89,7 +123,11 @@ impl Node {
 
     /// Refuses to carry tokens in the clear beyond this machine, unless the operator has said that it is meant.
     pub fn require_tls(&self, address: SocketAddr) -> Result<()> {
-        if address.ip().is_loopback() || self.tls.is_some() || self.config.behind_proxy || self.config.insecure {
+        if address.ip().is_loopback()
+            || self.tls.is_some()
+            || self.config.behind_proxy
+            || self.config.insecure
+        {
             return Ok(());
         }
         let advice = "set `tls_certificate_file` and `tls_key_file`, or `behind_proxy` if a proxy ends TLS, or pass --insecure";
@@ -102,15 +140,19 @@ impl Node {
         roles: &[Role],
         answer: impl Fn(Link, Role, Purpose) -> Answer + Clone + Send + Sync + 'static,
     ) -> Result<Router> {
-        let key_of = |role: &Role| if *role == self.config.role { Ok(self.key.public()) } else { peer_key(&self.config, *role) };
-        let (node, keys, roles) = (self.clone(), roles.iter().map(key_of).collect::<Result<Vec<_>>>()?, roles.to_vec());
+        let key_of = |role: &Role| {
+            if *role == self.config.role { Ok(self.key.public()) } else { peer_key(&self.config, *role) }
+        };
+        let (node, keys, roles) =
+            (self.clone(), roles.iter().map(key_of).collect::<Result<Vec<_>>>()?, roles.to_vec());
         let on_socket = async move |mut socket: Socket| {
             socket.set_timeout(Some(LINK_HANDSHAKE_TIMEOUT));
             let (mut link, key) = match link::accept(socket, &node.key, &keys).await {
                 Ok(accepted) => accepted,
                 Err(error) => return tracing::warn!(error = error.message, "refused a link"),
             };
-            let caller = roles[keys.iter().position(|allowed| *allowed == key).expect("only listed keys are accepted")];
+            let caller = roles
+                [keys.iter().position(|allowed| *allowed == key).expect("only listed keys are accepted")];
             link.inner.set_timeout(Some(node.config.leader_timeout()));
             let (mut link, result) = match link.receive().await {
                 Ok(purpose) => answer(link, caller, purpose).await,
@@ -150,7 +192,12 @@ impl Node {
                 self.metrics.lookup_seconds.observe(started.elapsed().as_secs_f64());
                 tracing::info!(milliseconds, "served a lookup");
             }
-            Err(error) => tracing::warn!(milliseconds, code = error.code.name(), error = error.message, "a lookup failed"),
+            Err(error) => tracing::warn!(
+                milliseconds,
+                code = error.code.name(),
+                error = error.message,
+                "a lookup failed"
+            ),
         }
         result
     }
@@ -160,7 +207,9 @@ impl Node {
         let (config, store) = (&self.config, &self.directory.store);
         if config.owns_directory() && store.base().await?.is_none() {
             if config.database.is_some() || store.folder.has_snapshots()? {
-                return Err(invalid("the change log is empty or lost: run `kith import`, or restore it from a backup"));
+                return Err(invalid(
+                    "the change log is empty or lost: run `kith import`, or restore it from a backup",
+                ));
             }
             tracing::info!("starting with an empty directory, blinded and without payloads");
             Import::begin(store, ImportOptions::default()).await?.finish().await?;
@@ -187,7 +236,10 @@ impl Node {
 
     fn health_routes(self: &Arc<Self>) -> Router {
         let ready = async |State(node): State<Arc<Self>>| {
-            node.readiness().await.map(|()| "ready\n").map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))
+            node.readiness()
+                .await
+                .map(|()| "ready\n")
+                .map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))
         };
         Router::new().route("/livez", get("alive\n")).route("/readyz", get(ready)).with_state(self.clone())
     }
@@ -198,7 +250,10 @@ impl Node {
             node.metrics.epoch.set(progress.as_ref().map_or(0, |progress| progress.epoch as i64));
             node.metrics.users.set(progress.map_or(0, |progress| progress.records[0] as i64));
             node.metrics.ready.set(node.readiness().await.is_ok().into());
-            ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], node.metrics.render())
+            (
+                [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+                node.metrics.render(),
+            )
         };
         Router::new().route("/metrics", get(metrics)).with_state(self.clone()).merge(self.health_routes())
     }
@@ -206,18 +261,25 @@ impl Node {
     /// Serves `routes` and does `chores` until shutdown, and then lets running lookups finish.
     pub async fn run(self: &Arc<Self>, routes: Router, chores: impl Future<Output = ()>) -> Result<()> {
         let config = &self.config;
-        let options = |tls: bool| ServeOptions { tls: self.tls.clone().filter(|_| tls), max_connections: config.max_connections, ..ServeOptions::default() };
+        let options = |tls: bool| ServeOptions {
+            tls: self.tls.clone().filter(|_| tls),
+            max_connections: config.max_connections,
+            ..ServeOptions::default()
+        };
         let mut services = vec![(config.listen, options(true), routes.merge(self.health_routes()))];
         if let Some(address) = config.admin_listen.filter(|_| config.owns_directory()) {
             self.require_tls(address)?;
             services.push((address, options(!address.ip().is_loopback()), admin::routes(self)?));
         }
-        services.extend(config.monitor_listen.map(|address| (address, options(false), self.monitor_routes())));
+        services
+            .extend(config.monitor_listen.map(|address| (address, options(false), self.monitor_routes())));
 
         self.load().await?;
         let mut listeners = Vec::new();
         for (address, options, routes) in services {
-            let listener = TcpListener::bind(address).await.map_err(|error| invalid(format!("cannot listen on {address}: {error}")))?;
+            let listener = TcpListener::bind(address)
+                .await
+                .map_err(|error| invalid(format!("cannot listen on {address}: {error}")))?;
             listeners.push(kith_net::serve(listener, options, routes, self.shutdown.clone()));
         }
         let (public_key, kernel) = (hex::encode(self.key.public()), self.compute.kernel().name());
@@ -227,7 +289,14 @@ impl Node {
             Some(source) => replication::follow(source, &self.directory).left_future(),
             None => pending().right_future(),
         };
-        let background = async { tokio::join!(self.directory.follow_log(), self.directory.keep_up(Policy::of(config)), follow, chores) };
+        let background = async {
+            tokio::join!(
+                self.directory.follow_log(),
+                self.directory.keep_up(Policy::of(config)),
+                follow,
+                chores
+            )
+        };
         let drain_limit = async {
             self.shutdown.cancelled().await;
             tracing::info!("draining");
@@ -247,5 +316,8 @@ pub fn busy(cause: &str) -> Error {
 }
 
 pub fn wrong_purpose() -> Error {
-    Error::new(Code::Unauthorized, "this server does not do that for the calling one: check both roles' settings")
+    Error::new(
+        Code::Unauthorized,
+        "this server does not do that for the calling one: check both roles' settings",
+    )
 }

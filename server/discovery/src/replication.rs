@@ -29,8 +29,12 @@ pub enum Purpose {
     Lookup,
     /// From the helper to a share holder.
     Pad,
-    Follow { last: Option<(u64, Id)> },
-    Fetch { snapshot: Id },
+    Follow {
+        last: Option<(u64, Id)>,
+    },
+    Fetch {
+        snapshot: Id,
+    },
 }
 
 /// The next entries, or none as a heartbeat. With `reset` they replace the follower's log.
@@ -87,7 +91,8 @@ pub async fn follow(source: &Peer, directory: &Directory) {
         let stream = async {
             let log = &directory.store.log;
             let epoch = log.last_epoch().await?.unwrap_or(0);
-            let mut link = source.call(&Purpose::Follow { last: log.id_at(epoch).await?.map(|id| (epoch, id)) }).await?;
+            let mut link =
+                source.call(&Purpose::Follow { last: log.id_at(epoch).await?.map(|id| (epoch, id)) }).await?;
             link.inner.set_timeout(Some(SILENCE));
             loop {
                 let Entries { reset, entries } = link.receive().await?;
@@ -105,7 +110,13 @@ pub async fn follow(source: &Peer, directory: &Directory) {
 
 /// Streams `log` to a follower. One whose `last` entry is not in the log starts again from `restart_at`.
 /// `directory` only says when it is worth looking for more.
-pub async fn feed(link: &mut Link, log: &Database, last: Option<(u64, Id)>, restart_at: Option<u64>, directory: &Directory) -> Result<()> {
+pub async fn feed(
+    link: &mut Link,
+    log: &Database,
+    last: Option<(u64, Id)>,
+    restart_at: Option<u64>,
+    directory: &Directory,
+) -> Result<()> {
     let (mut epoch, mut reset) = match last {
         Some((epoch, id)) if log.id_at(epoch).await? == Some(id) => (epoch, false),
         _ => (restart_at.ok_or_else(|| Error::new(Code::Busy, "the directory is not loaded yet"))? - 1, true),
@@ -119,7 +130,8 @@ pub async fn feed(link: &mut Link, log: &Database, last: Option<(u64, Id)>, rest
         let count = entries.len() as u64;
         if count > 0 || last_sent.is_none_or(|sent| sent.elapsed() >= HEARTBEAT) {
             link.send(&Entries { reset, entries }).await?;
-            (epoch, reset, last_sent) = (epoch + count, reset && count == 0, Some(tokio::time::Instant::now()));
+            (epoch, reset, last_sent) =
+                (epoch + count, reset && count == 0, Some(tokio::time::Instant::now()));
         }
         if count == 0 {
             tokio::select! {
@@ -155,6 +167,8 @@ pub async fn fetch(source: &Peer, id: &Id, folder: &Folder) -> Result<()> {
             let (folder, id) = (folder.clone(), *id);
             return blocking(move || folder.keep(draft, &id)).await;
         }
-        draft = blocking(move || draft.write_all(&part).map_err(io_error("write", draft.path())).map(|()| draft)).await?;
+        draft =
+            blocking(move || draft.write_all(&part).map_err(io_error("write", draft.path())).map(|()| draft))
+                .await?;
     }
 }

@@ -35,7 +35,9 @@ fn read_private(path: &Path) -> Result<Zeroizing<String>> {
     #[cfg(unix)]
     if path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o007 != 0) {
         let path = path.display();
-        return Err(invalid(format!("every user of this machine can get at the secret in {path}: run `chmod 600 {path}`")));
+        return Err(invalid(format!(
+            "every user of this machine can get at the secret in {path}: run `chmod 600 {path}`"
+        )));
     }
     read_text(path)
 }
@@ -97,7 +99,8 @@ impl Keyring {
     }
 
     pub fn read(&self) -> Result<Vec<oprf::Key>> {
-        let keys: Option<Vec<_>> = read_keys(&self.path, OPRF_KEY)?.iter().map(|key| oprf::Key::from_bytes(**key)).collect();
+        let keys: Option<Vec<_>> =
+            read_keys(&self.path, OPRF_KEY)?.iter().map(|key| oprf::Key::from_bytes(**key)).collect();
         keys.ok_or_else(|| invalid(format!("{} holds no valid OPRF key", self.path.display())))
     }
 
@@ -113,11 +116,14 @@ impl Keyring {
             return Ok(Some(key.clone()));
         }
         let lost = |cause: String| {
-            let advice = "Restore the OPRF key's file, or import the users again with `kith import --new-key`";
+            let advice =
+                "Restore the OPRF key's file, or import the users again with `kith import --new-key`";
             Error::new(Code::Internal, format!("{cause}. {advice}"))
         };
         let key = self.read().map_err(|error| lost(error.message))?.into_iter().find(|key| key.id() == id);
-        let key = key.ok_or_else(|| lost(format!("{} is not the key that the directory was blinded with", self.path.display())))?;
+        let key = key.ok_or_else(|| {
+            lost(format!("{} is not the key that the directory was blinded with", self.path.display()))
+        })?;
         seen.truncate(1);
         seen.insert(0, (id, key.clone()));
         Ok(Some(key))

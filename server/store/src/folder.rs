@@ -49,7 +49,8 @@ impl Folder {
 
     /// A file that is deleted unless it is given to [`Folder::keep`].
     pub fn draft(&self) -> Result<NamedTempFile> {
-        NamedTempFile::with_prefix_in("draft-", self.snapshots()).map_err(io_error("write to", &self.snapshots()))
+        NamedTempFile::with_prefix_in("draft-", self.snapshots())
+            .map_err(io_error("write to", &self.snapshots()))
     }
 
     /// Makes a draft durable under its name, whole or not at all.
@@ -77,7 +78,10 @@ impl Folder {
     pub fn lock_for_serving(&self) -> Result<File> {
         let (file, path) = self.lock_file("serve.lock")?;
         try_lock(file, &path)?.ok_or_else(|| {
-            Error::new(Code::InvalidInput, format!("another server is using {}: each needs its own folder", self.root.display()))
+            Error::new(
+                Code::InvalidInput,
+                format!("another server is using {}: each needs its own folder", self.root.display()),
+            )
         })
     }
 

@@ -20,7 +20,7 @@ pub type KeyId = [u8; 16];
 const HASH_TO_GROUP: &[u8] = b"HashToGroup-OPRFV1-\x00-ristretto255-SHA512";
 
 /// RFC 9380's `expand_message_xmd` for one block of output, then the map to the group.
-pub fn hash_to_group(input: &[u8]) -> RistrettoPoint {
+fn hash_to_group(input: &[u8]) -> RistrettoPoint {
     let tagged =
         |hash: Sha512| hash.chain_update(HASH_TO_GROUP).chain_update([HASH_TO_GROUP.len() as u8]).finalize();
     let first = tagged(Sha512::new().chain_update([0; 128]).chain_update(input).chain_update([0, 64, 0]));
@@ -84,6 +84,11 @@ impl Key {
     pub fn evaluate_blinded(&self, blinded: &[Element]) -> Result<Vec<Element>> {
         let points = blinded.iter().map(decode).collect::<Result<Vec<_>>>()?;
         Ok(multiply(&points, std::iter::repeat(&*self.0)))
+    }
+
+    /// One hash to the group, one multiplication and one encoding: the benchmark's baseline for an import.
+    pub fn bare_product(&self, input: &[u8]) -> Element {
+        (hash_to_group(input) * *self.0).compress().0
     }
 
     /// `Evaluate`: what the key's holder computes for inputs of its own.

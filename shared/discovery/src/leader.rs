@@ -20,7 +20,11 @@ pub trait Host: Scanner {
     /// Takes `contacts` from the account's quota, and gives what is left if there is a quota.
     fn charge(&self, contacts: u64) -> impl Future<Output = Result<Option<u64>>> + Send;
 
-    fn evaluate(&self, mode: Mode, blinded: Vec<Element>) -> impl Future<Output = Result<Vec<Element>>> + Send;
+    fn evaluate(
+        &self,
+        mode: Mode,
+        blinded: Vec<Element>,
+    ) -> impl Future<Output = Result<Vec<Element>>> + Send;
 }
 
 /// The links of one lookup. Share holders come in order: the helper's side, then the leader's.
@@ -110,7 +114,12 @@ async fn evaluate_blinded(client: &mut impl Channel, terms: &Terms, host: &impl 
     }
     let blinded: Vec<Element> = blinded.as_chunks().0.to_vec();
     let quota_left = host.charge(blinded.len() as u64).await?;
-    client.send_bytes(kind::EVALUATED, host.evaluate(terms.statement.table.format.mode, blinded).await?.as_flattened()).await?;
+    client
+        .send_bytes(
+            kind::EVALUATED,
+            host.evaluate(terms.statement.table.format.mode, blinded).await?.as_flattened(),
+        )
+        .await?;
     Ok(quota_left)
 }
 

@@ -116,7 +116,8 @@ impl Generation {
 
     /// Whether a table is near enough to full that a checkpoint should size it anew.
     pub fn is_crowded(&self) -> bool {
-        let crowded = |(table, records): (&TableInfo, u64)| records * CROWDED_PERCENT > table.geometry.entries() * 100;
+        let crowded =
+            |(table, records): (&TableInfo, u64)| records * CROWDED_PERCENT > table.geometry.entries() * 100;
         self.head().tables.iter().zip(self.progress().records).any(crowded)
     }
 
@@ -143,7 +144,12 @@ impl Generation {
             }
 
             let head = self.head();
-            let advance = |(info, table): (&TableInfo, &Table)| TableInfo { epoch: entry.epoch, day: entry.day(), digest: table.digest(), ..*info };
+            let advance = |(info, table): (&TableInfo, &Table)| TableInfo {
+                epoch: entry.epoch,
+                day: entry.day(),
+                digest: table.digest(),
+                ..*info
+            };
             let infos = head.tables.iter().zip(tables.iter()).map(advance).collect();
             let version = Arc::new(Version { tables: infos, created: Instant::now(), next: OnceLock::new() });
             head.next.get_or_init(|| (deltas, version.clone()));
@@ -175,7 +181,8 @@ impl Generation {
     }
 
     pub fn pin(self: &Arc<Self>, epoch: u64, scope: Scope) -> Option<Pin> {
-        let version = self.timeline.lock().versions.iter().rfind(|version| version.tables[0].epoch == epoch)?.clone();
+        let version =
+            self.timeline.lock().versions.iter().rfind(|version| version.tables[0].epoch == epoch)?.clone();
         let table = version.tables.iter().position(|info| info.scope == scope)?;
         Some(Pin { generation: self.clone(), table, version })
     }
@@ -187,13 +194,20 @@ impl Generation {
 }
 
 /// The full table takes a change as it is. A table of recent changes also records a removal.
-fn change(tables: &mut [Table], changes: &[Change], records: &mut [u64], deltas: &mut [Vec<Delta>]) -> Result<(), Full> {
+fn change(
+    tables: &mut [Table],
+    changes: &[Change],
+    records: &mut [u64],
+    deltas: &mut [Vec<Delta>],
+) -> Result<(), Full> {
     for (index, ((table, records), log)) in tables.iter_mut().zip(records).zip(deltas).enumerate() {
         for Change { digest, cell } in changes {
             match cell {
                 Some(cell) => *records += u64::from(table.put(*digest, cell, log)?),
                 None if index == 0 => *records -= u64::from(table.remove(*digest, log)),
-                None => *records += u64::from(table.put(*digest, &payload::removal(table.cell_bytes()), log)?),
+                None => {
+                    *records += u64::from(table.put(*digest, &payload::removal(table.cell_bytes()), log)?)
+                }
             }
         }
     }

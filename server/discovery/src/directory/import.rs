@@ -55,14 +55,25 @@ impl Import {
             (_, _, blinded) => store.keyring.key_for(blinded)?,
         };
         let sorter = Sorter::new(&store.folder)?;
-        Ok(Self { store: store.clone(), options, key, sorter, inputs: Vec::new(), details: Vec::new(), longest_payload: 0 })
+        Ok(Self {
+            store: store.clone(),
+            options,
+            key,
+            sorter,
+            inputs: Vec::new(),
+            details: Vec::new(),
+            longest_payload: 0,
+        })
     }
 
     /// `payload` is at most 64 bytes, and empty where there is none.
     pub fn add(&mut self, identifier: &Identifier, payload: &[u8], line: u64) -> Result<()> {
         let limit = self.options.payload_bytes.unwrap_or(payload::MAX_PAYLOAD_BYTES);
         if payload.len() > limit.into() {
-            return Err(invalid(format!("line {line}: the payload is too long: {} bytes, and --payload-bytes is {limit}", payload.len())));
+            return Err(invalid(format!(
+                "line {line}: the payload is too long: {} bytes, and --payload-bytes is {limit}",
+                payload.len()
+            )));
         }
         self.longest_payload = self.longest_payload.max(payload.len() as u8);
         self.inputs.push(record::input(identifier));
@@ -71,7 +82,9 @@ impl Import {
     }
 
     fn flush(&mut self) -> Result<()> {
-        for (locator, (payload, line)) in locate(&self.inputs, self.key.as_ref()).into_iter().zip(self.details.drain(..)) {
+        for (locator, (payload, line)) in
+            locate(&self.inputs, self.key.as_ref()).into_iter().zip(self.details.drain(..))
+        {
             self.sorter.push(&User { locator, payload, line })?;
         }
         self.inputs.clear();
@@ -102,7 +115,10 @@ fn write_rows(sorter: Sorter, payload_bytes: u8, writer: &mut Writer) -> Result<
         for same in run?.chunk_by(|a, b| a.locator.digest == b.locator.digest) {
             let User { locator, payload, line } = &same[0];
             if let Some(other) = same.iter().find(|other| other.payload != *payload) {
-                return Err(invalid(format!("lines {line} and {} hold the same identifier with two different payloads", other.line)));
+                return Err(invalid(format!(
+                    "lines {line} and {} hold the same identifier with two different payloads",
+                    other.line
+                )));
             }
             let cell = payload::seal(payload, payload_bytes, locator.payload_key, version);
             writer.push(Row { digest: locator.digest, day: 0, cell: Some(&cell) })?;
@@ -113,7 +129,11 @@ fn write_rows(sorter: Sorter, payload_bytes: u8, writer: &mut Writer) -> Result<
 
 impl Store {
     /// Makes the rows that `fill` writes the whole directory, and gives the epoch at which they are.
-    pub async fn replace(&self, format: Format, fill: impl FnOnce(&mut Writer) -> Result<()>) -> Result<(Header, u64)> {
+    pub async fn replace(
+        &self,
+        format: Format,
+        fill: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<(Header, u64)> {
         let _lock = self.folder.lock_drafts()?;
         let day = (unix_time() / SECONDS_A_DAY) as u32;
         let label = Label { id: random::bytes(), format, history: random::bytes(), day, servers: 2 };

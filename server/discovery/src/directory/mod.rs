@@ -78,7 +78,10 @@ impl Directory {
     /// Gives a change that was just logged a moment to reach this server's tables.
     pub async fn wait_until_applied(&self, epoch: u64) {
         self.notice_entries();
-        self.wait_for(|generations| generations.first().filter(|newest| newest.progress().epoch >= epoch).map(drop)).await;
+        self.wait_for(|generations| {
+            generations.first().filter(|newest| newest.progress().epoch >= epoch).map(drop)
+        })
+        .await;
     }
 
     /// Pins this server's copy of the first of `wanted` that it has, and says which.
@@ -87,15 +90,21 @@ impl Directory {
     /// then the newest is worth a short wait, so that a change shows as soon as it can.
     pub async fn pin_one_of(&self, wanted: &[TableInfo]) -> Result<(usize, Pin)> {
         let find = |generations: &[Arc<Generation>], least_epoch: u64| {
-            wanted.iter().enumerate().filter(|(_, table)| table.epoch >= least_epoch).find_map(|(index, table)| {
-                let generation = generations.iter().find(|generation| generation.label.id == table.generation)?;
-                Some((index, generation.pin(table.epoch, table.scope)?))
-            })
+            wanted.iter().enumerate().filter(|(_, table)| table.epoch >= least_epoch).find_map(
+                |(index, table)| {
+                    let generation =
+                        generations.iter().find(|generation| generation.label.id == table.generation)?;
+                    Some((index, generation.pin(table.epoch, table.scope)?))
+                },
+            )
         };
         let latest = wanted.first().map_or(0, |table| table.epoch);
         let found = self.wait_for(|generations| find(generations, latest)).await;
         found.or_else(|| find(&self.generations(), 0)).ok_or_else(|| {
-            Error::new(Code::HelperUnavailable, "the helper has not caught up with the leader's directory yet")
+            Error::new(
+                Code::HelperUnavailable,
+                "the helper has not caught up with the leader's directory yet",
+            )
         })
     }
 
@@ -109,7 +118,8 @@ impl Directory {
     }
 
     fn drop_generation(&self, id: Id) {
-        self.generations.send_modify(|generations| generations.retain(|generation| generation.label.id != id));
+        self.generations
+            .send_modify(|generations| generations.retain(|generation| generation.label.id != id));
     }
 
     /// Applies the rest of the log. Gives `false` if the log no longer holds the generation's last entry.

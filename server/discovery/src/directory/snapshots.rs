@@ -14,7 +14,9 @@ impl Directory {
     pub async fn load_from_disk(&self) -> Result<()> {
         for base in self.store.log.bases().await?.iter().rev().filter(|base| self.has_file(base)) {
             match self.install(base).await {
-                Err(error) if error.code == Code::Malformed => tracing::error!(error = error.message, "passing over a snapshot"),
+                Err(error) if error.code == Code::Malformed => {
+                    tracing::error!(error = error.message, "passing over a snapshot")
+                }
                 result => return result,
             }
         }
@@ -58,20 +60,24 @@ impl Directory {
             let mut entries = self.store.log.entries_after(epoch, READ_BYTES).await?;
             entries.retain(|entry| entry.epoch <= checkpoint.epoch);
             if entries.first().is_none_or(|first| first.epoch != epoch + 1) {
-                return Err(Error::new(Code::Internal, "the change log was cut while a checkpoint was made from it"));
+                return Err(Error::new(
+                    Code::Internal,
+                    "the change log was cut while a checkpoint was made from it",
+                ));
             }
             epoch += entries.len() as u64;
-            pending = blocking(move || {
-                entries.iter().try_for_each(|entry| pending.add(entry)).map(|()| pending)
-            })
-            .await?;
+            pending =
+                blocking(move || entries.iter().try_for_each(|entry| pending.add(entry)).map(|()| pending))
+                    .await?;
         }
         let (folder, checkpoint) = (self.store.folder.clone(), checkpoint.clone());
         blocking(move || pending.write(&folder, &checkpoint)).await.map(drop)
     }
 
     async fn fetch(&self, base: &Entry) -> Result<()> {
-        let mut cause = "no peer is set to give it. Restore the data folder from a backup, or run `kith import`".to_owned();
+        let mut cause =
+            "no peer is set to give it. Restore the data folder from a backup, or run `kith import`"
+                .to_owned();
         for source in &self.sources {
             match replication::fetch(source, &base.id, &self.store.folder).await {
                 Ok(()) => return Ok(()),
@@ -79,7 +85,10 @@ impl Directory {
             }
         }
         let path = self.store.folder.snapshot(&base.id);
-        Err(Error::new(Code::Internal, format!("the snapshot {} is missing or damaged, and {cause}", path.display())))
+        Err(Error::new(
+            Code::Internal,
+            format!("the snapshot {} is missing or damaged, and {cause}", path.display()),
+        ))
     }
 
     async fn install(&self, base: &Entry) -> Result<()> {
@@ -87,14 +96,22 @@ impl Directory {
         let loaded = blocking(move || {
             let snapshot = Snapshot::open(&path)?;
             if snapshot.header.label.id != entry.id {
-                return Err(Error::new(Code::Malformed, format!("{} holds another snapshot than its name says", path.display())));
+                return Err(Error::new(
+                    Code::Malformed,
+                    format!("{} holds another snapshot than its name says", path.display()),
+                ));
             }
             Generation::load(&snapshot, &entry)
         });
         let generation = Arc::new(self.setting_damage_aside(base, loaded.await)?);
         if self.catch_up(&generation).await? {
             let progress = generation.progress();
-            tracing::info!(snapshot = hex::encode(base.id), epoch = progress.epoch, users = progress.records[0], "loaded a table");
+            tracing::info!(
+                snapshot = hex::encode(base.id),
+                epoch = progress.epoch,
+                users = progress.records[0],
+                "loaded a table"
+            );
             self.generations.send_modify(|generations| generations.insert(0, generation));
         }
         Ok(())

@@ -45,8 +45,14 @@ pub fn parse_payload(text: &str) -> Result<Vec<u8>, String> {
     let digits = digits.strip_prefix("0x").or(digits.strip_prefix("0X")).unwrap_or(digits);
     match hex::decode(digits) {
         Ok(payload) if payload.len() <= MAX_PAYLOAD_BYTES.into() => Ok(payload),
-        Ok(payload) => Err(format!("the payload is too long: {} bytes, and the limit is {MAX_PAYLOAD_BYTES}", payload.len())),
-        Err(_) => Err("the payload is not hex with two digits a byte (a spreadsheet may have read it as a number)".into()),
+        Ok(payload) => Err(format!(
+            "the payload is too long: {} bytes, and the limit is {MAX_PAYLOAD_BYTES}",
+            payload.len()
+        )),
+        Err(_) => {
+            Err("the payload is not hex with two digits a byte (a spreadsheet may have read it as a number)"
+                .into())
+        }
     }
 }
 
@@ -81,7 +87,12 @@ impl Store {
         Ok(Self { folder, log, keyring: Arc::new(Keyring::new(&config.oprf_key_file)) })
     }
 
-    pub(crate) async fn append(&self, kind: EntryKind, value: &impl BorshSerialize, guard: Guard) -> Result<Option<Entry>> {
+    pub(crate) async fn append(
+        &self,
+        kind: EntryKind,
+        value: &impl BorshSerialize,
+        guard: Guard,
+    ) -> Result<Option<Entry>> {
         self.log.append(random::bytes(), unix_time(), kind, body(value), guard).await
     }
 
@@ -91,7 +102,9 @@ impl Store {
     }
 
     async fn existing_base(&self) -> Result<(Base, u64)> {
-        self.base().await?.ok_or_else(|| invalid("there is no directory yet: run `kith import`, or start the server once"))
+        self.base()
+            .await?
+            .ok_or_else(|| invalid("there is no directory yet: run `kith import`, or start the server once"))
     }
 
     /// Logs all of `edits` or none, durably, and gives their epoch.
@@ -102,7 +115,9 @@ impl Store {
             let (key, edits) = (self.keyring.key_for(format.mode)?, edits.clone());
             let changes = blocking(move || to_changes(&edits, format.payload_bytes, key.as_ref())).await?;
             // An import in between may have changed the key or the width, and then the edits are encoded again.
-            if let Some(entry) = self.append(EntryKind::Changes, &changes, Guard::NoImportAfter(base_epoch)).await? {
+            if let Some(entry) =
+                self.append(EntryKind::Changes, &changes, Guard::NoImportAfter(base_epoch)).await?
+            {
                 return Ok(entry.epoch);
             }
         }
@@ -124,7 +139,9 @@ impl Store {
 
 fn distinct(edits: Vec<Edit>) -> Result<Vec<Edit>> {
     if edits.len() > MAX_EDITS {
-        return Err(invalid(format!("one change takes at most {MAX_EDITS} identifiers: split it, or use `kith import`")));
+        return Err(invalid(format!(
+            "one change takes at most {MAX_EDITS} identifiers: split it, or use `kith import`"
+        )));
     }
     let mut kept: BTreeMap<Identifier, Edit> = BTreeMap::new();
     for edit in edits {
@@ -134,7 +151,10 @@ fn distinct(edits: Vec<Edit>) -> Result<Vec<Edit>> {
             Some(first) => {
                 let both_add = first.payload.is_some() && edit.payload.is_some();
                 let clash = if both_add { "with two different payloads" } else { "both added and removed" };
-                return Err(invalid(format!("{} and {} are the same identifier, {clash}", first.place, edit.place)));
+                return Err(invalid(format!(
+                    "{} and {} are the same identifier, {clash}",
+                    first.place, edit.place
+                )));
             }
         }
     }
@@ -142,15 +162,22 @@ fn distinct(edits: Vec<Edit>) -> Result<Vec<Edit>> {
 }
 
 fn to_changes(edits: &[Edit], payload_bytes: u8, key: Option<&oprf::Key>) -> Result<Vec<Change>> {
-    if let Some(edit) = edits.iter().find(|edit| edit.payload.as_ref().is_some_and(|payload| payload.len() > payload_bytes.into())) {
-        let limit = format!("this directory takes {payload_bytes} bytes (`kith import --payload-bytes` sets that)");
+    if let Some(edit) = edits
+        .iter()
+        .find(|edit| edit.payload.as_ref().is_some_and(|payload| payload.len() > payload_bytes.into()))
+    {
+        let limit =
+            format!("this directory takes {payload_bytes} bytes (`kith import --payload-bytes` sets that)");
         return Err(invalid(format!("{}: the payload is too long: {limit}", edit.place)));
     }
     let inputs: Vec<_> = edits.iter().map(|edit| record::input(&edit.identifier)).collect();
     let version = random::bytes();
     let change = |(edit, locator): (&Edit, Locator)| Change {
         digest: locator.digest,
-        cell: edit.payload.as_ref().map(|payload| payload::seal(payload, payload_bytes, locator.payload_key, version)),
+        cell: edit
+            .payload
+            .as_ref()
+            .map(|payload| payload::seal(payload, payload_bytes, locator.payload_key, version)),
     };
     let mut changes: Vec<Change> = edits.iter().zip(locate(&inputs, key)).map(change).collect();
     // The helper reads this list, and the identifiers' own order would tell it something about them.

@@ -56,7 +56,9 @@ impl Directory {
                 if policy.wants_checkpoint(&newest) {
                     // Another replica may have got there first, and then there is nothing to do.
                     let base = Base { format: newest.label.format, history: newest.label.history };
-                    self.store.append(EntryKind::Checkpoint, &base, Guard::NoBaseAfter(newest.base_epoch)).await?;
+                    self.store
+                        .append(EntryKind::Checkpoint, &base, Guard::NoBaseAfter(newest.base_epoch))
+                        .await?;
                 }
                 self.retire(policy, &newest, &mut swept).await
             };
@@ -67,7 +69,9 @@ impl Directory {
 
     async fn retire(&self, policy: Policy, newest: &Generation, swept: &mut Option<Vec<Id>>) -> Result<()> {
         self.generations.send_if_modified(|generations| {
-            let settled = generations.iter().position(|generation| generation.loaded.elapsed() >= policy.handover(generation));
+            let settled = generations
+                .iter()
+                .position(|generation| generation.loaded.elapsed() >= policy.handover(generation));
             let kept = settled.map_or(MAX_GENERATIONS, |index| MAX_GENERATIONS.min(index + 1));
             let retired = generations.len() > kept;
             generations.truncate(kept);
@@ -75,7 +79,9 @@ impl Directory {
         });
 
         let bases = self.store.log.bases().await?;
-        let is_old = |base: &Entry| base.epoch <= newest.base_epoch && base.time + policy.retention_seconds <= unix_time();
+        let is_old = |base: &Entry| {
+            base.epoch <= newest.base_epoch && base.time + policy.retention_seconds <= unix_time()
+        };
         let first_kept = bases.iter().rposition(is_old).unwrap_or(0);
         if first_kept > 0 {
             self.store.log.truncate_before(bases[first_kept].epoch).await?;

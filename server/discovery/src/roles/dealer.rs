@@ -28,10 +28,18 @@ struct Dealer {
 }
 
 pub async fn run(node: Arc<Node>) -> Result<()> {
-    let receivers: Vec<Role> = Role::of_deployment(node.config.servers).iter().copied().filter(|role| *role != Role::Dealer).collect();
+    let receivers: Vec<Role> = Role::of_deployment(node.config.servers)
+        .iter()
+        .copied()
+        .filter(|role| *role != Role::Dealer)
+        .collect();
     let folder = Folder::open(node.config.data.join("deals"))?;
-    let hands = receivers.iter().map(|role| Ok((*role, Folder::open(folder.root().join(role.name()))?))).collect::<Result<_>>()?;
-    let deals = Store { log: Database::open_sqlite(folder.log()).await?, folder, ..node.directory.store.clone() };
+    let hands = receivers
+        .iter()
+        .map(|role| Ok((*role, Folder::open(folder.root().join(role.name()))?)))
+        .collect::<Result<_>>()?;
+    let deals =
+        Store { log: Database::open_sqlite(folder.log()).await?, folder, ..node.directory.store.clone() };
     let dealer = Arc::new(Dealer { node: node.clone(), deals, hands });
 
     let answering = dealer.clone();
@@ -41,8 +49,13 @@ pub async fn run(node: Arc<Node>) -> Result<()> {
             let (node, log) = (&dealer.node, &dealer.deals.log);
             let stream = async {
                 match purpose {
-                    Purpose::Follow { last } => replication::feed(&mut link, log, last, log.last_epoch().await?, &node.directory).await,
-                    Purpose::Fetch { snapshot } => replication::send_snapshot(&mut link, &dealer.hand(caller).snapshot(&snapshot)).await,
+                    Purpose::Follow { last } => {
+                        replication::feed(&mut link, log, last, log.last_epoch().await?, &node.directory)
+                            .await
+                    }
+                    Purpose::Fetch { snapshot } => {
+                        replication::send_snapshot(&mut link, &dealer.hand(caller).snapshot(&snapshot)).await
+                    }
                     _ => Err(wrong_purpose()),
                 }
             };
@@ -74,14 +87,22 @@ impl Dealer {
     }
 
     async fn deal(self: &Arc<Self>, generation: Arc<Generation>) -> Result<()> {
-        let label = Label { id: random::bytes(), history: random::bytes(), day: 0, servers: self.node.config.servers, ..generation.label };
+        let label = Label {
+            id: random::bytes(),
+            history: random::bytes(),
+            day: 0,
+            servers: self.node.config.servers,
+            ..generation.label
+        };
         let bases = self.deals.log.bases().await?;
         let kept = &bases[bases.len().saturating_sub(DEALS_KEPT - 1)..];
         let (dealer, kept_ids): (_, Vec<Id>) = (self.clone(), kept.iter().map(|base| base.id).collect());
         blocking(move || {
             dealer.hands.iter().try_for_each(|(_, folder)| folder.sweep(&kept_ids))?;
             generation.with_full_table(|table| {
-                let share = |roles: [Role; 2]| deal_shares(table, label, roles.map(|role| dealer.hand(role)), &random::bytes());
+                let share = |roles: [Role; 2]| {
+                    deal_shares(table, label, roles.map(|role| dealer.hand(role)), &random::bytes())
+                };
                 share([Role::Helper, Role::HelperShare])?;
                 match label.servers {
                     4 => share([Role::Leader, Role::LeaderShare]),

@@ -29,7 +29,8 @@ struct Helper {
 
 pub async fn run(node: Arc<Node>) -> Result<()> {
     let config = &node.config;
-    let answers = config.quota_contacts.or((config.servers == 4).then_some(DEFAULT_ANSWERS_WITH_FOUR_SERVERS));
+    let answers =
+        config.quota_contacts.or((config.servers == 4).then_some(DEFAULT_ANSWERS_WITH_FOUR_SERVERS));
     let limits = |contacts| QuotaLimits { contacts, lookups: 1, refill_seconds: config.quota_refill_seconds };
     let quota = answers.filter(|answers| *answers > 0).map(limits);
     let helper = Arc::new(Helper { node: node.clone(), share_holders: node.share_holders()?, quota });
@@ -57,23 +58,35 @@ impl Helper {
         let statement = Statement { table: pin.info(), class: open.wishes.class, ..open.candidates[index] };
         if statement.table != wanted[index] {
             node.directory.distrust(statement.table.generation);
-            return Err(Error::new(Code::TablesDiffer, "the helper's table differs from the leader's, and is being fetched again"));
+            return Err(Error::new(
+                Code::TablesDiffer,
+                "the helper's table differs from the leader's, and is being fetched again",
+            ));
         }
         if usize::from(statement.table.servers) != 2 + self.share_holders.len() {
-            return Err(Error::new(Code::TablesDiffer, "the helper is set up for another number of servers than its table"));
+            return Err(Error::new(
+                Code::TablesDiffer,
+                "the helper is set up for another number of servers than its table",
+            ));
         }
         if let Some(limits) = &self.quota {
             let answers = Terms::check(statement, [0; 32])?.grid.answers() as u64;
             let charged = node.directory.store.log.charge("leader", answers, 0, limits, unix_time()).await;
-            charged.map_err(|error| Error { message: format!("the helper refuses: {}", error.message), ..error })?;
+            charged.map_err(|error| Error {
+                message: format!("the helper refuses: {}", error.message),
+                ..error
+            })?;
         }
         let unreachable = |error: Error| {
             tracing::warn!(error = error.message, "cannot reach a share holder");
             Error::new(Code::HelperUnavailable, "a share holder is down or unreachable")
         };
-        let mut share_holders = try_join_all(self.share_holders.iter().map(|peer| peer.call(&Purpose::Pad))).await.map_err(unreachable)?;
+        let mut share_holders = try_join_all(self.share_holders.iter().map(|peer| peer.call(&Purpose::Pad)))
+            .await
+            .map_err(unreachable)?;
         let scanner = PinnedScanner { compute: &node.compute, pins: vec![pin] };
-        helper::serve(leader, &mut share_holders, &open, statement, &node.key, &scanner, &mut random::prg()).await?;
+        helper::serve(leader, &mut share_holders, &open, statement, &node.key, &scanner, &mut random::prg())
+            .await?;
         for link in share_holders {
             tokio::spawn(link.inner.close(None));
         }

@@ -50,16 +50,25 @@ impl ShareHolder {
     /// Removing the pad is what makes this server answer only once.
     async fn take(&self, binding: Hash) -> Result<SharePad> {
         let mut arrivals = self.pads.subscribe();
-        drop(tokio::time::timeout(self.node.config.peer_timeout(), arrivals.wait_for(|pads| pads.contains_key(&binding))).await);
+        drop(
+            tokio::time::timeout(
+                self.node.config.peer_timeout(),
+                arrivals.wait_for(|pads| pads.contains_key(&binding)),
+            )
+            .await,
+        );
         let mut taken = None;
         self.pads.send_modify(|pads| taken = pads.remove(&binding));
-        taken.map(|(pad, _)| pad).ok_or_else(|| Error::new(Code::HelperUnavailable, "the helper sent a share holder no pad"))
+        taken
+            .map(|(pad, _)| pad)
+            .ok_or_else(|| Error::new(Code::HelperUnavailable, "the helper sent a share holder no pad"))
     }
 
     async fn look_up(&self, leader: &mut Link) -> Result<()> {
         let node = &*self.node;
         node.check_backlog()?;
-        let pins: Vec<_> = node.directory.generations().iter().map(|generation| generation.pin_latest(None)).collect();
+        let pins: Vec<_> =
+            node.directory.generations().iter().map(|generation| generation.pin_latest(None)).collect();
         leader.send(&Holdings(pins.iter().map(|pin| pin.info().generation).collect())).await?;
         let request: ShareRequest = leader.receive().await?;
         let side = if node.config.role == Role::LeaderShare { Side::First } else { Side::Second };

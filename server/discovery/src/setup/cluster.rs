@@ -34,6 +34,7 @@ pub struct Cluster {
     executable: PathBuf,
     pub servers: Vec<Server>,
     pub admin: SocketAddr,
+    pub log_level: &'static str,
     /// Keeps the ports from being given out twice, until the first server starts.
     reserved: Vec<TcpListener>,
 }
@@ -47,23 +48,44 @@ impl Cluster {
         }
         let made_for = Config::load(&Role::Leader.config_in(dir), &[])?.servers;
         if made_for != servers {
-            return Err(invalid(format!("{} was set up for {made_for} servers: pass --servers {made_for}", dir.display())));
+            return Err(invalid(format!(
+                "{} was set up for {made_for} servers: pass --servers {made_for}",
+                dir.display()
+            )));
         }
         let mut reserved = Vec::new();
         let mut reserve = |address: SocketAddr| {
-            let bound = TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
-            let (address, listener) = bound.map_err(|error| invalid(format!("cannot listen on {address}: {error}")))?;
+            let bound =
+                TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
+            let (address, listener) =
+                bound.map_err(|error| invalid(format!("cannot listen on {address}: {error}")))?;
             reserved.push(listener);
             Ok::<_, Error>(address)
         };
         let any = SocketAddr::from(([127, 0, 0, 1], 0));
         let server = |&role: &Role| {
-            let (listen, monitor) = (reserve(if role == Role::Leader { listen } else { any })?, reserve(any)?);
-            let overrides = vec![("listen".into(), listen.to_string()), ("monitor_listen".into(), monitor.to_string())];
-            Ok(Server { role, listen, monitor, config_file: role.config_in(dir), overrides, log_file: None, child: None })
+            let (listen, monitor) =
+                (reserve(if role == Role::Leader { listen } else { any })?, reserve(any)?);
+            let overrides =
+                vec![("listen".into(), listen.to_string()), ("monitor_listen".into(), monitor.to_string())];
+            Ok(Server {
+                role,
+                listen,
+                monitor,
+                config_file: role.config_in(dir),
+                overrides,
+                log_file: None,
+                child: None,
+            })
         };
         let servers = roles.iter().map(server).collect::<Result<_>>()?;
-        let mut cluster = Self { executable: executable.into(), servers, admin: reserve(any)?, reserved };
+        let mut cluster = Self {
+            executable: executable.into(),
+            servers,
+            admin: reserve(any)?,
+            log_level: "info",
+            reserved,
+        };
         for &role in roles {
             let url = cluster.server(role).url();
             cluster.set(&format!("{}_url", role.name().replace('-', "_")), url);
@@ -105,7 +127,8 @@ impl Cluster {
     /// Starts every server, the directory's owner first, and waits until all of them hold its newest table.
     pub async fn start(&mut self) -> Result<()> {
         let owner = self.owner_config()?.role;
-        let others: Vec<Role> = self.servers.iter().map(|server| server.role).filter(|role| *role != owner).collect();
+        let others: Vec<Role> =
+            self.servers.iter().map(|server| server.role).filter(|role| *role != owner).collect();
         self.spawn(owner)?;
         self.server_mut(owner).wait_until_ready().await?;
         others.iter().try_for_each(|role| self.spawn(*role))?;
@@ -119,6 +142,7 @@ impl Cluster {
     pub fn spawn(&mut self, role: Role) -> Result<()> {
         self.reserved.clear();
         let mut command = Command::new(&self.executable);
+        command.env("KITH_LOG", self.log_level);
         let server = self.server_mut(role);
         command.args(["serve", role.name(), "--until-stdin-closes", "--config"]).arg(&server.config_file);
         for (name, _) in config::environment() {
@@ -131,7 +155,10 @@ impl Cluster {
             }
             command.stdin(Stdio::piped()).stdout(Stdio::null()).kill_on_drop(true).spawn()
         };
-        server.child = Some(spawn().map_err(|error| Error::new(Code::Internal, format!("cannot start the {role}: {error}")))?);
+        server.child = Some(
+            spawn()
+                .map_err(|error| Error::new(Code::Internal, format!("cannot start the {role}: {error}")))?,
+        );
         Ok(())
     }
 
@@ -175,7 +202,10 @@ impl Server {
     pub async fn wait_until_ready(&mut self) -> Result<()> {
         while self.get("/readyz").await.is_none() {
             if !self.child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None))) {
-                return Err(Error::new(Code::Internal, format!("the {} stopped while starting: its log says why", self.role)));
+                return Err(Error::new(
+                    Code::Internal,
+                    format!("the {} stopped while starting: its log says why", self.role),
+                ));
             }
             tokio::time::sleep(READY_POLL).await;
         }
@@ -194,6 +224,9 @@ impl Server {
 
     /// The value of a metric, named with its labels as `/metrics` prints it.
     pub async fn metric(&self, name: &str) -> Option<f64> {
-        self.get("/metrics").await?.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
+        self.get("/metrics")
+            .await?
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
     }
 }

@@ -21,8 +21,14 @@ pub fn init(dir: &Path, servers: u8, roles: &[Role]) -> Result<Vec<(Role, Public
         if !Role::of_deployment(servers).contains(role) {
             return Err(invalid(format!("a deployment of {servers} servers has no {role}: pass --servers")));
         }
-        if [role.config_in(dir), folder.join(&names.key_file), folder.join(&names.oprf_key_file)].iter().any(|file| file.exists()) {
-            return Err(invalid(format!("{} is set up already, and its keys are left alone: pass another --dir", folder.display())));
+        if [role.config_in(dir), folder.join(&names.key_file), folder.join(&names.oprf_key_file)]
+            .iter()
+            .any(|file| file.exists())
+        {
+            return Err(invalid(format!(
+                "{} is set up already, and its keys are left alone: pass another --dir",
+                folder.display()
+            )));
         }
     }
     let owner = Config { servers, ..Config::default() }.directory_owner();

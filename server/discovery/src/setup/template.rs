@@ -64,10 +64,14 @@ pub fn render(role: Role, servers: u8, keys: &[(Role, PublicKey)]) -> String {
         port(role) + 20,
     );
     let is_share = |role| matches!(role, Role::HelperShare | Role::LeaderShare);
-    for &peer in Role::of_deployment(servers).iter().filter(|peer| **peer != role && !(is_share(role) && is_share(**peer))) {
+    for &peer in Role::of_deployment(servers)
+        .iter()
+        .filter(|peer| **peer != role && !(is_share(role) && is_share(**peer)))
+    {
         let name = peer.name().replace('-', "_");
         let key = key_of(peer).unwrap_or_else(|| format!("paste the {peer}'s public key here"));
-        writeln!(text, "{name}_url = \"ws://127.0.0.1:{}\"\n{name}_key = \"{key}\"", port(peer)).expect("writing to a string");
+        writeln!(text, "{name}_url = \"ws://127.0.0.1:{}\"\n{name}_key = \"{key}\"", port(peer))
+            .expect("writing to a string");
     }
     let owner = Config { servers, ..Config::default() }.directory_owner();
     let sections = [(owner, OWNER), (Role::Leader, LEADER), (Role::Dealer, DEALER)];

@@ -23,7 +23,8 @@ impl Pending {
     pub fn add(&mut self, entry: &Entry) -> Result<()> {
         if entry.kind == EntryKind::Changes {
             let changes = entry.changes(self.snapshot.header.label.cell_bytes())?;
-            self.changes.extend(changes.into_iter().map(|change| (change.digest, (entry.day(), change.cell))));
+            self.changes
+                .extend(changes.into_iter().map(|change| (change.digest, (entry.day(), change.cell))));
         }
         Ok(())
     }
@@ -33,7 +34,11 @@ impl Pending {
         let history = checkpoint.base()?.history;
         let label = Label { id: checkpoint.id, history, day: checkpoint.day(), ..self.snapshot.header.label };
         let mut writer = Writer::new(folder, label)?;
-        let changes = self.changes.iter().map(|(digest, (day, cell))| Row { digest: *digest, day: *day, cell: cell.as_deref() });
+        let changes = self.changes.iter().map(|(digest, (day, cell))| Row {
+            digest: *digest,
+            day: *day,
+            cell: cell.as_deref(),
+        });
         let mut changes = changes.peekable();
         self.snapshot.read_rows(|rows| {
             for row in rows {

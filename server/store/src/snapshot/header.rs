@@ -112,7 +112,8 @@ impl Header {
         let fits = |table: &TableHeader| {
             table.geometry.is_valid()
                 && table.section.offset.is_multiple_of(HEADER_BYTES as u64)
-                && table.section.bytes == Table::bytes_needed(table.geometry, format.cell_bytes(table.scope)) as u64
+                && table.section.bytes
+                    == Table::bytes_needed(table.geometry, format.cell_bytes(table.scope)) as u64
         };
         format.payload_bytes <= MAX_PAYLOAD_BYTES
             && (2..=4).contains(&servers)

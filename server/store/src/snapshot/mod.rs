@@ -83,11 +83,17 @@ impl Snapshot {
         self.read_rows(|_| Ok(()))?;
         let load = |table: &TableHeader| {
             let Section { offset, bytes, checksum } = table.section;
-            let memory = Memory::mapped(&self.file, offset, bytes as usize).map_err(io_error("map", &self.path))?;
+            let memory =
+                Memory::mapped(&self.file, offset, bytes as usize).map_err(io_error("map", &self.path))?;
             if XxHash3_64::oneshot(memory.bytes()) != checksum {
                 return Err(damaged(&self.path, "a table fails its checksum"));
             }
-            Ok(Table::from_parts(table.geometry, self.header.label.format.cell_bytes(table.scope), memory, table.sum))
+            Ok(Table::from_parts(
+                table.geometry,
+                self.header.label.format.cell_bytes(table.scope),
+                memory,
+                table.sum,
+            ))
         };
         self.header.tables.iter().map(load).collect()
     }
@@ -100,7 +106,13 @@ impl Snapshot {
 
 type Rows<'a> = std::iter::Map<std::slice::ChunksExact<'a, u8>, fn(&'a [u8]) -> Row<'a>>;
 
-fn read_rows(mut file: &File, path: &Path, section: Section, cell_bytes: usize, mut visit: impl FnMut(Rows<'_>) -> Result<()>) -> Result<()> {
+fn read_rows(
+    mut file: &File,
+    path: &Path,
+    section: Section,
+    cell_bytes: usize,
+    mut visit: impl FnMut(Rows<'_>) -> Result<()>,
+) -> Result<()> {
     let row_bytes = ROW_HEAD_BYTES + cell_bytes;
     let mut buffer = vec![0; ROWS_A_READ * row_bytes];
     let mut hasher = XxHash3_64::new();
@@ -112,7 +124,11 @@ fn read_rows(mut file: &File, path: &Path, section: Section, cell_bytes: usize, 
         hasher.write(run);
         visit(run.chunks_exact(row_bytes).map(Row::read))?;
     }
-    if hasher.finish() == section.checksum { Ok(()) } else { Err(damaged(path, "its records fail their checksum")) }
+    if hasher.finish() == section.checksum {
+        Ok(())
+    } else {
+        Err(damaged(path, "its records fail their checksum"))
+    }
 }
 
 fn damaged(path: &Path, how: &str) -> Error {

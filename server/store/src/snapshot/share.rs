@@ -34,7 +34,13 @@ fn write(table: &Table, label: Label, folder: &Folder, mut transform: impl FnMut
     }
     // The count and the true sum would tell a share holder about the users, so the deal's id stands in.
     let sum = Block::from_le_bytes(label.id);
-    let table = TableHeader { scope: Scope::Full, geometry: table.geometry(), records: 0, sum, section: section.finish() };
+    let table = TableHeader {
+        scope: Scope::Full,
+        geometry: table.geometry(),
+        records: 0,
+        sum,
+        section: section.finish(),
+    };
     Header { label, rows, tables: vec![table] }.write(draft.as_file()).map_err(failed)?;
     folder.keep(draft, &label.id)
 }

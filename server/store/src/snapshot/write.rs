@@ -28,12 +28,16 @@ pub(super) struct SectionWriter {
 
 impl SectionWriter {
     pub fn rows() -> Self {
-        Self { section: Section { offset: HEADER_BYTES as u64, ..Section::default() }, hasher: XxHash3_64::new() }
+        Self {
+            section: Section { offset: HEADER_BYTES as u64, ..Section::default() },
+            hasher: XxHash3_64::new(),
+        }
     }
 
     /// A large table starts on a huge page, so that it can be mapped with them.
     pub fn table(after: Section, table: &Table) -> Self {
-        let alignment = if table.bytes().len() as u64 >= 8 * HUGE_PAGE { HUGE_PAGE } else { HEADER_BYTES as u64 };
+        let alignment =
+            if table.bytes().len() as u64 >= 8 * HUGE_PAGE { HUGE_PAGE } else { HEADER_BYTES as u64 };
         let offset = (after.offset + after.bytes).next_multiple_of(alignment);
         Self { section: Section { offset, ..Section::default() }, hasher: XxHash3_64::new() }
     }
@@ -74,6 +78,10 @@ impl Writer {
         })
     }
 
+    pub fn label(&self) -> Label {
+        self.label
+    }
+
     /// A row that no table needs, which is that of a user who left long ago, is dropped.
     pub fn push(&mut self, row: Row<'_>) -> Result<()> {
         if self.last_digest.replace(row.digest) >= Some(row.digest) {
@@ -99,7 +107,8 @@ impl Writer {
         let mut header = Header { label: self.label, rows: self.rows.finish(), tables: Vec::new() };
         for &(scope, records) in &self.tables {
             let table = self.build(scope, records)?;
-            let mut section = SectionWriter::table(header.tables.last().map_or(header.rows, |last| last.section), &table);
+            let mut section =
+                SectionWriter::table(header.tables.last().map_or(header.rows, |last| last.section), &table);
             section.write(self.draft.as_file(), table.bytes()).map_err(&failed)?;
             let (geometry, sum) = (table.geometry(), table.sum());
             header.tables.push(TableHeader { scope, geometry, records, sum, section: section.finish() });
@@ -112,12 +121,19 @@ impl Writer {
     fn build(&self, scope: Scope, records: u64) -> Result<Table> {
         // A table of changes has room for another such day, and its size shows only a power of two.
         let users = self.tables[0].1;
-        let room = if scope == Scope::Full { users } else { (2 * records).max((users / 64).min(1 << 19)).next_power_of_two() };
+        let room = if scope == Scope::Full {
+            users
+        } else {
+            (2 * records).max((users / 64).min(1 << 19)).next_power_of_two()
+        };
         let cell_bytes = self.label.format.cell_bytes(scope);
         for attempt in 0..BUILD_ATTEMPTS {
-            let seed = hash_to_block("kith table seed", &[&self.label.id, &kith_wire::encode(&(scope, attempt))]);
+            let seed =
+                hash_to_block("kith table seed", &[&self.label.id, &kith_wire::encode(&(scope, attempt))]);
             let mut builder = Builder::new(Geometry::for_users(room, seed.to_le_bytes()), cell_bytes)
-                .map_err(|error| Error::new(Code::Internal, format!("no memory for a table of {room} users: {error}")))?;
+                .map_err(|error| {
+                    Error::new(Code::Internal, format!("no memory for a table of {room} users: {error}"))
+                })?;
             let mut inserted = Ok(());
             self.read_back(records, |rows| {
                 let mut digests = rows.filter(|row| row.is_in(scope)).map(|row| row.digest);
@@ -145,9 +161,15 @@ impl Writer {
         if wanted == 0 {
             return Ok(());
         }
-        read_rows(self.draft.as_file(), self.draft.path(), self.rows.finish(), self.label.cell_bytes(), |rows| {
-            visit(rows);
-            Ok(())
-        })
+        read_rows(
+            self.draft.as_file(),
+            self.draft.path(),
+            self.rows.finish(),
+            self.label.cell_bytes(),
+            |rows| {
+                visit(rows);
+                Ok(())
+            },
+        )
     }
 }

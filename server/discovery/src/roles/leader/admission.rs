@@ -37,14 +37,24 @@ pub struct Ticket<'a> {
 
 fn sign_in(config: &Config) -> Result<Option<SignIn>> {
     match (&config.jwt_key_file, &config.jwks_file, &config.jwt_issuer, &config.jwt_audience) {
-        (Some(path), None, Some(issuer), Some(audience)) => SignIn::from_key_file(path, issuer, audience).map(Some),
-        (None, Some(path), Some(issuer), Some(audience)) => SignIn::from_jwks_file(path, issuer, audience).map(Some),
-        (None, None, None, None) if config.listen.ip().is_loopback() && !config.behind_proxy || config.insecure => Ok(None),
+        (Some(path), None, Some(issuer), Some(audience)) => {
+            SignIn::from_key_file(path, issuer, audience).map(Some)
+        }
+        (None, Some(path), Some(issuer), Some(audience)) => {
+            SignIn::from_jwks_file(path, issuer, audience).map(Some)
+        }
+        (None, None, None, None)
+            if config.listen.ip().is_loopback() && !config.behind_proxy || config.insecure =>
+        {
+            Ok(None)
+        }
         (None, None, None, None) => Err(invalid(
             "without sign-in, anyone who reaches this leader can enumerate its users: \
              set `jwt_key_file` or `jwks_file`, or pass --insecure",
         )),
-        _ => Err(invalid("sign-in needs `jwt_issuer`, `jwt_audience`, and one of `jwt_key_file` and `jwks_file`")),
+        _ => Err(invalid(
+            "sign-in needs `jwt_issuer`, `jwt_audience`, and one of `jwt_key_file` and `jwks_file`",
+        )),
     }
 }
 
@@ -56,8 +66,15 @@ impl Admission {
             Some(url) if !config.owns_directory() => Database::open_postgres(url).await?,
             _ => node.directory.store.log.clone(),
         };
-        let contacts = config.quota_contacts.or(sign_in.is_some().then_some(DEFAULT_QUOTA)).filter(|contacts| *contacts > 0);
-        let limits = |contacts| QuotaLimits { contacts, lookups: config.quota_lookups, refill_seconds: config.quota_refill_seconds };
+        let contacts = config
+            .quota_contacts
+            .or(sign_in.is_some().then_some(DEFAULT_QUOTA))
+            .filter(|contacts| *contacts > 0);
+        let limits = |contacts| QuotaLimits {
+            contacts,
+            lookups: config.quota_lookups,
+            refill_seconds: config.quota_refill_seconds,
+        };
         Ok(Self {
             most_per_account: if sign_in.is_some() { config.max_lookups_per_account } else { u32::MAX },
             sign_in,
@@ -72,7 +89,9 @@ impl Admission {
     pub fn admit(&self, token: Option<&str>, class: u32) -> Result<Ticket<'_>> {
         let account = match (&self.sign_in, token) {
             (Some(sign_in), Some(token)) => sign_in.verify(token)?,
-            (Some(_), None) => return Err(Error::new(Code::Unauthorized, "this service needs a sign-in token")),
+            (Some(_), None) => {
+                return Err(Error::new(Code::Unauthorized, "this service needs a sign-in token"));
+            }
             (None, _) => String::new(),
         };
         let places = self.places.try_acquire_many(class.div_ceil(CONTACTS_A_PLACE).clamp(1, self.all_places));

@@ -27,13 +27,19 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 impl Leader {
     pub(super) async fn serve(&self, socket: Socket) {
         let config = &self.node.config;
-        let mut client = Client::new(socket, Duration::from_secs(config.step_seconds), Duration::from_secs(config.client_seconds));
+        let mut client = Client::new(
+            socket,
+            Duration::from_secs(config.step_seconds),
+            Duration::from_secs(config.client_seconds),
+        );
         let result = self.node.observe(self.admit_and_look_up(&mut client)).await;
         self.node.metrics.count_traffic("client", &client.socket);
         match result {
             Ok(()) => client.socket.close(None).await,
             // The cause is in the log. It may name a file or a database, which is not for clients.
-            Err(error) if error.code == Code::Internal => client.socket.refuse(&Error::new(Code::Internal, "the server failed")).await,
+            Err(error) if error.code == Code::Internal => {
+                client.socket.refuse(&Error::new(Code::Internal, "the server failed")).await
+            }
             Err(error) => client.socket.refuse(&error).await,
         }
     }
@@ -47,7 +53,8 @@ impl Leader {
         let ticket = self.admission.admit(hello.token.as_deref(), hello.wishes.class)?;
         self.node.check_backlog()?;
 
-        let share_holders = try_join_all(self.share_holders.iter().map(|peer| Server::call(peer, "share holder")));
+        let share_holders =
+            try_join_all(self.share_holders.iter().map(|peer| Server::call(peer, "share holder")));
         let (helper, share_holders) = try_join(Server::call(&self.helper, "helper"), share_holders).await?;
         let mut links = Links { helper, share_holders };
         let result = self.look_up(client, &mut links, hello, &ticket).await;
@@ -61,20 +68,37 @@ impl Leader {
         result
     }
 
-    async fn look_up(&self, client: &mut Client, links: &mut Links<Server>, hello: Hello, ticket: &Ticket<'_>) -> Result<()> {
+    async fn look_up(
+        &self,
+        client: &mut Client,
+        links: &mut Links<Server>,
+        hello: Hello,
+        ticket: &Ticket<'_>,
+    ) -> Result<()> {
         let mut generations = self.node.directory.generations();
         for share_holder in &mut links.share_holders {
             let Holdings(held) = share_holder.receive().await?;
             generations.retain(|generation| held.contains(&generation.label.id));
         }
         if generations.is_empty() {
-            return Err(Error::new(Code::HelperUnavailable, "the servers have not all received the table yet"));
+            return Err(Error::new(
+                Code::HelperUnavailable,
+                "the servers have not all received the table yet",
+            ));
         }
         let pins: Vec<Pin> = generations
             .iter()
-            .map(|generation| generation.pin_latest(hello.since.filter(|since| since.history == generation.label.history).map(|since| since.day)))
+            .map(|generation| {
+                generation.pin_latest(
+                    hello
+                        .since
+                        .filter(|since| since.history == generation.label.history)
+                        .map(|since| since.day),
+                )
+            })
             .collect();
-        let candidates = pins.iter().map(|pin| self.propose(pin, hello.wishes.class)).collect::<Result<_>>()?;
+        let candidates =
+            pins.iter().map(|pin| self.propose(pin, hello.wishes.class)).collect::<Result<_>>()?;
         let scanner = PinnedScanner { compute: &self.node.compute, pins };
         let host = LookupHost { scanner, ticket, keyring: &self.node.directory.store.keyring };
         leader::serve(client, links, hello, candidates, &host, &mut random::prg()).await
@@ -112,7 +136,9 @@ impl Host for LookupHost<'_> {
 
     async fn evaluate(&self, mode: Mode, blinded: Vec<oprf::Element>) -> Result<Vec<oprf::Element>> {
         let key = self.keyring.key_for(mode)?.expect("only a blinded table is evaluated for");
-        let evaluate = move || blinded.par_chunks(128).map(|part| key.evaluate_blinded(part)).collect::<Result<Vec<_>>>();
+        let evaluate = move || {
+            blinded.par_chunks(128).map(|part| key.evaluate_blinded(part)).collect::<Result<Vec<_>>>()
+        };
         Ok(self.scanner.compute.run(evaluate).await??.concat())
     }
 }

@@ -28,7 +28,12 @@ struct Leader {
 pub async fn run(node: Arc<Node>) -> Result<()> {
     node.require_tls(node.config.listen)?;
     let admission = Admission::new(&node).await?;
-    let leader = Arc::new(Leader { node: node.clone(), admission, helper: node.peer(Role::Helper)?, share_holders: node.share_holders()? });
+    let leader = Arc::new(Leader {
+        node: node.clone(),
+        admission,
+        helper: node.peer(Role::Helper)?,
+        share_holders: node.share_holders()?,
+    });
 
     let followers: &[Role] = if node.config.owns_directory() { &[Role::Helper, Role::Leader] } else { &[] };
     let source = node.clone();
@@ -43,7 +48,11 @@ pub async fn run(node: Arc<Node>) -> Result<()> {
     node.run(routes, leader.admission.forget_idle_accounts()).await
 }
 
-async fn greet(State(leader): State<Arc<Leader>>, upgrade: Result<Upgrade, Response>, request: Request) -> Response {
+async fn greet(
+    State(leader): State<Arc<Leader>>,
+    upgrade: Result<Upgrade, Response>,
+    request: Request,
+) -> Response {
     match upgrade {
         Ok(upgrade) => {
             let upgrade = upgrade.allow_origins(&leader.node.config.allowed_origins);
@@ -60,7 +69,9 @@ async fn replicate(node: &Node, link: &mut Link, purpose: Purpose) -> Result<()>
             let restart_at = directory.newest().map(|newest| newest.base_epoch);
             replication::feed(link, &directory.store.log, last, restart_at, directory).await
         }
-        Purpose::Fetch { snapshot } => replication::send_snapshot(link, &directory.store.folder.snapshot(&snapshot)).await,
+        Purpose::Fetch { snapshot } => {
+            replication::send_snapshot(link, &directory.store.folder.snapshot(&snapshot)).await
+        }
         _ => Err(wrong_purpose()),
     }
 }

@@ -18,7 +18,10 @@ pub async fn serve(config: &Config, request: Request) -> Option<Response> {
         return None;
     }
     if request.uri().path() == "/demo/config.json" {
-        return Some(([(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], config.demo_config.clone()?).into_response());
+        return Some(
+            ([(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], config.demo_config.clone()?)
+                .into_response(),
+        );
     }
     Some(ServeDir::new(config.demo_web.as_ref()?).try_call(request).await.ok()?.map(Body::new))
 }

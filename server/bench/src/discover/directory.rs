@@ -1,0 +1,98 @@
+//! The benchmark's directory. Of the contacts that a lookup asks about, the even-numbered ones are planted in it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use kith_contacts::{Identifier, RULES_VERSION};
+use kith_crypto::{Block, Prg};
+use kith_discovery::client::Match;
+use kith_discovery::payload;
+use kith_discovery::record::{self, Locator};
+use kith_discovery::table::{Format, Mode};
+use kith_net::random;
+use kith_server::config::Role;
+use kith_server::directory::Store;
+use kith_server::setup::{Cluster, synthetic_user};
+use kith_store::Folder;
+use kith_store::snapshot::{Row, Writer};
+
+use super::Options;
+use crate::Report;
+use crate::timing::{Stopwatch, timed};
+
+pub fn contacts(count: usize) -> Vec<Identifier> {
+    (0..count as u64).map(synthetic_user).collect()
+}
+
+/// What a lookup of the first `count` contacts must give.
+pub fn planted(count: usize, options: &Options) -> Vec<Match> {
+    let user = |number: u64| Match {
+        identifier: synthetic_user(number),
+        payload: (options.payload_bytes > 0)
+            .then(|| Prg::new(u128::from(number).to_le_bytes()).bytes(options.payload_bytes.into())),
+    };
+    let mut users: Vec<Match> = (0..count as u64).step_by(2).take(options.users as usize).map(user).collect();
+    users.sort_by(|a, b| a.identifier.cmp(&b.identifier));
+    users
+}
+
+/// Imports the directory, and gives the path of its snapshot.
+pub async fn build(cluster: &Cluster, options: &Options, report: &mut Report) -> Result<PathBuf> {
+    let store = Store::open_original(&cluster.owner_config()?).await?;
+    let key = store.keyring.read()?.pop().filter(|_| options.blinded);
+    let mode = key.as_ref().map_or(Mode::Plain, |key| Mode::Blinded { key: key.id() });
+    let users = planted(options.contacts.iter().copied().max().unwrap_or(0), options);
+    let inputs: Vec<_> = users.iter().map(|user| record::input(&user.identifier)).collect();
+    let seal = |(user, locator): (&Match, Locator)| {
+        let payload = user.payload.as_deref().unwrap_or_default();
+        (locator.digest, payload::seal(payload, options.payload_bytes, locator.payload_key, random::bytes()))
+    };
+    let mut known: Vec<_> = users.iter().zip(Locator::of_users(&inputs, key.as_ref())).map(seal).collect();
+    known.sort_unstable();
+
+    let format = Format { mode, rules: RULES_VERSION, payload_bytes: options.payload_bytes };
+    let (stopwatch, mut rows_seconds) = (Stopwatch::start(), 0.0);
+    let fill = |writer: &mut Writer| {
+        let (result, seconds) = timed(|| write_rows(writer, &known, options));
+        rows_seconds = seconds.cpu;
+        result
+    };
+    let (header, _) = store.replace(format, fill).await?;
+    report
+        .section("table")
+        .add("users", header.tables[0].records)
+        .add("mode", if options.blinded { "blinded" } else { "plain" })
+        .add("payload_bytes", options.payload_bytes)
+        .add("table_bytes", header.tables[0].section.bytes)
+        .add("write_records_cpu_s", rows_seconds)
+        .add("build_cpu_s", stopwatch.read().cpu - rows_seconds);
+
+    // Both servers map this one file, so that the largest tables fit one machine.
+    let (snapshot, helper) =
+        (store.folder.snapshot(&header.label.id), cluster.server(Role::Helper).config()?);
+    std::fs::hard_link(&snapshot, Folder::open(helper.data)?.snapshot(&header.label.id))?;
+    Ok(snapshot)
+}
+
+/// One random digest from each of many equal ranges, which keeps them in order without sorting.
+fn write_rows(writer: &mut Writer, known: &[(Block, Vec<u8>)], options: &Options) -> kith_wire::Result<()> {
+    let fillers = options.users - known.len() as u64;
+    let range = Block::MAX / Block::from(fillers.max(1));
+    let today = writer.label().day;
+    let (mut rng, mut cell) = (random::prg(), vec![0; payload::cell_bytes(options.payload_bytes)]);
+    let mut known =
+        known.iter().map(|(digest, cell)| Row { digest: *digest, day: 0, cell: Some(cell) }).peekable();
+    for filler in 0..fillers {
+        let digest = Block::from(filler) * range + (rng.block() >> (range.leading_zeros() + 1));
+        while let Some(row) = known.next_if(|row| row.digest < digest) {
+            writer.push(row)?;
+        }
+        rng.fill(&mut cell);
+        writer.push(Row {
+            digest,
+            day: if filler < options.recent_changes { today } else { 0 },
+            cell: Some(&cell),
+        })?;
+    }
+    known.try_for_each(|row| writer.push(row))
+}

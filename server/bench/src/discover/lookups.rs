@@ -1,0 +1,181 @@
+//! Whole lookups against the real processes. The servers' figures come from their own metrics.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use futures::future::try_join_all;
+use kith_server::client::{Client, Traffic};
+use kith_server::config::Role;
+use kith_server::setup::Cluster;
+
+use super::Options;
+use super::directory::{contacts, planted};
+use crate::relay::Relay;
+use crate::timing::{Seconds, Stopwatch, timed};
+use crate::{Report, Section};
+
+const MEBIBYTE: f64 = (1 << 20) as f64;
+const ROLES: [Role; 2] = [Role::Leader, Role::Helper];
+
+struct Bench<'a> {
+    cluster: &'a Cluster,
+    options: &'a Options,
+    pass_seconds: f64,
+}
+
+/// The least of each figure over the repeats, for one lookup.
+struct Cost {
+    client: Seconds,
+    servers: [f64; 2],
+    traffic: Traffic,
+    link_bytes: [f64; 2],
+    state: Vec<u8>,
+}
+
+pub async fn measure(
+    cluster: &mut Cluster,
+    snapshot: &Path,
+    options: &Options,
+    pass_seconds: f64,
+    report: &mut Report,
+) -> Result<()> {
+    for inner_psi in ["ot-phasing", "kkrt"] {
+        cluster.stop().await;
+        cluster.set("inner_psi", inner_psi);
+        cluster.start().await?;
+        let bench = Bench { cluster, options, pass_seconds };
+        for &count in &options.contacts {
+            let name = format!("lookup, {count} contacts, {inner_psi}");
+            let cost = bench.cost(&cluster.url(), count, None, 1).await?;
+            bench.describe(&cost, report.section(&name));
+            if inner_psi == "kkrt" {
+                bench.variations(count, &cost, &name, report).await?;
+            }
+        }
+    }
+    let section = report.section("servers");
+    for role in ROLES {
+        let resident =
+            cluster.server(role).metric("kith_process_resident_bytes").await.context("no metrics")?;
+        section.add(format!("{role}_resident_MiB"), resident / MEBIBYTE);
+        section.add(format!("{role}_bytes_a_user"), resident / options.users.max(1) as f64);
+    }
+    restart(cluster, snapshot, section).await
+}
+
+impl Bench<'_> {
+    async fn variations(&self, count: usize, alone: &Cost, name: &str, report: &mut Report) -> Result<()> {
+        let (options, url) = (self.options, self.cluster.url());
+        let against_alone =
+            |cost: &Cost| cost.servers.iter().sum::<f64>() / alone.servers.iter().sum::<f64>();
+        if options.recent_changes > 0 {
+            let sync = self.cost(&url, count, Some(&alone.state), 1).await?;
+            self.describe(&sync, report.section(format!("{name}, sync")))
+                .add("servers_cpu_over_full_lookup", against_alone(&sync));
+        }
+        if options.concurrency > 1 {
+            let cost = self.cost(&url, count, None, options.concurrency).await?;
+            let section = report.section(format!("{name}, {} at once", options.concurrency));
+            self.describe(&cost, section).add("servers_cpu_over_alone", against_alone(&cost));
+        }
+        for link in &options.links {
+            let relay = Relay::start(self.cluster.server(Role::Leader).listen.port(), *link).await?;
+            let cost = self.cost(&format!("ws://{}", relay.address), count, None, 1).await?;
+            report
+                .section(format!("{name}, {link}"))
+                .add("wall_ms", 1e3 * cost.client.wall)
+                .add("loopback_wall_ms", 1e3 * alone.client.wall);
+        }
+        Ok(())
+    }
+
+    /// The leader's and the helper's CPU seconds, then the bytes to and from the helper, once they are idle.
+    async fn counters(&self) -> Result<[f64; 4]> {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        let [leader, helper] = ROLES.map(|role| self.cluster.server(role));
+        let link = async |direction| {
+            leader
+                .metric(&format!(r#"kith_lookup_bytes_total{{peer="helper",direction="{direction}"}}"#))
+                .await
+                .unwrap_or(0.0)
+        };
+        let (sent, received) = (link("sent").await, link("received").await);
+        let cpu = futures::join!(
+            leader.metric("kith_process_cpu_seconds"),
+            helper.metric("kith_process_cpu_seconds")
+        );
+        Ok([cpu.0.context("no metrics")?, cpu.1.context("no metrics")?, sent, received])
+    }
+
+    async fn cost(&self, url: &str, count: usize, state: Option<&[u8]>, at_once: usize) -> Result<Cost> {
+        let client = Client {
+            timeout: Duration::from_secs(600),
+            retries: 20,
+            ..Client::new(url, self.cluster.helper_key()?)?
+        };
+        let (contacts, expected) = (contacts(count), planted(count, self.options));
+        let mut cost = Cost {
+            client: Seconds::NEVER,
+            servers: [f64::INFINITY; 2],
+            traffic: Traffic::default(),
+            link_bytes: [0.0; 2],
+            state: Vec::new(),
+        };
+        for _ in 0..self.options.repeats {
+            let before = self.counters().await?;
+            let stopwatch = Stopwatch::start();
+            let results =
+                try_join_all((0..at_once).map(|_| client.discover(contacts.clone(), state))).await?;
+            let Seconds { wall, cpu } = stopwatch.read();
+            let after = self.counters().await?;
+            let each = |counter: usize| (after[counter] - before[counter]) / at_once as f64;
+            cost.client = cost.client.min(Seconds { wall, cpu: cpu / at_once as f64 });
+            cost.servers = [0, 1].map(|server| cost.servers[server].min(each(server)));
+            cost.link_bytes = [each(2), each(3)];
+            for (outcome, traffic) in results {
+                ensure!(
+                    outcome.matches == expected && outcome.unchecked.is_empty(),
+                    "a lookup gave a wrong answer"
+                );
+                ensure!(state.is_none() || outcome.synced == count, "a sync fell back to a full lookup");
+                (cost.traffic, cost.state) = (traffic, outcome.state);
+            }
+        }
+        Ok(cost)
+    }
+
+    fn describe<'a>(&self, cost: &Cost, section: &'a mut Section) -> &'a mut Section {
+        section
+            .add("wall_ms", 1e3 * cost.client.wall)
+            .add("client_cpu_ms", 1e3 * cost.client.cpu)
+            .add("leader_cpu_ms", 1e3 * cost.servers[0])
+            .add("helper_cpu_ms", 1e3 * cost.servers[1])
+            .add("leader_cpu_in_passes", cost.servers[0] / self.pass_seconds)
+            .add("client_to_leader_bytes", cost.traffic.sent)
+            .add("leader_to_client_bytes", cost.traffic.received)
+            .add("client_traffic_MiB", (cost.traffic.sent + cost.traffic.received) as f64 / MEBIBYTE)
+            .add("leader_to_helper_bytes", cost.link_bytes[0] as u64)
+            .add("helper_to_leader_bytes", cost.link_bytes[1] as u64)
+    }
+}
+
+async fn restart(cluster: &mut Cluster, snapshot: &Path, section: &mut Section) -> Result<()> {
+    cluster.server_mut(Role::Leader).kill().await;
+    let (read, reading) = timed(|| {
+        let (mut file, mut buffer) = (std::fs::File::open(snapshot)?, vec![0; 1 << 20]);
+        while file.read(&mut buffer)? > 0 {}
+        std::io::Result::Ok(())
+    });
+    read?;
+    let stopwatch = Stopwatch::start();
+    cluster.spawn(Role::Leader)?;
+    cluster.server_mut(Role::Leader).wait_until_ready().await?;
+    let restart = stopwatch.read().wall;
+    section
+        .add("restart_to_ready_ms", 1e3 * restart)
+        .add("read_snapshot_ms", 1e3 * reading.wall)
+        .add("restart_over_read", restart / reading.wall);
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! Benchmarks. Each checks its answers, and measures its baseline in the same run.
+
+pub mod discover;
+pub mod relay;
+mod report;
+pub mod timing;
+
+pub use report::{Report, Section};

@@ -1,0 +1,39 @@
+//! `kith bench`
+
+mod discover;
+
+use anyhow::Result;
+use kith_bench::Report;
+
+#[derive(clap::Subcommand)]
+pub enum Benchmark {
+    Discover(discover::Args),
+}
+
+pub fn run(benchmark: &Benchmark) -> Result<()> {
+    if cfg!(debug_assertions) {
+        eprintln!("note: this is not a release build, so its figures mean little");
+    }
+    match benchmark {
+        Benchmark::Discover(args) => crate::block_on(discover::run(args)),
+    }
+}
+
+fn print(report: &Report, json: bool) -> Result<()> {
+    crate::print_lines([if json {
+        report.to_json().to_string()
+    } else {
+        report.to_string().trim_end().to_owned()
+    }])
+}
+
+/// A count, in digits or as a power such as `2^26`.
+fn count(text: &str) -> Result<u64, &'static str> {
+    let count = match text.strip_prefix("2^") {
+        Some(bits) => bits.parse().ok().and_then(|bits| 1_u64.checked_shl(bits)),
+        None => text.replace('_', "").parse().ok(),
+    };
+    count
+        .filter(|count| (1..=1 << 34).contains(count))
+        .ok_or("give a number from 1 to 2^34, such as 1000000 or 2^26")
+}

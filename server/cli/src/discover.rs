@@ -1,0 +1,136 @@
+//! `kith discover`
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use kith_contacts::{Identifier, Limits};
+use kith_crypto::noise::PublicKey;
+use kith_discovery::client::{Match, Outcome};
+use kith_net::Dialer;
+use kith_server::client::Client;
+use kith_server::secrets::parse_public_key;
+use kith_wire::{Code, Error};
+use serde_json::json;
+
+use crate::input::{InputArgs, counted};
+
+/// Print which of a file's contacts are registered, without showing the servers any of them
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  kith discover book.vcf --region DE --url wss://kith.example.com --helper-key 3f9a…"
+)]
+pub struct Args {
+    /// A vCard file, a CSV file or a plain list, or - for standard input
+    file: PathBuf,
+    /// The leader's address
+    #[arg(long, env = "KITH_URL")]
+    url: String,
+    /// The helper's public key, from the helper's operator
+    #[arg(long, value_name = "KEY", env = "KITH_HELPER_KEY", value_parser = helper_key)]
+    helper_key: PublicKey,
+    /// The sign-in token, if the service asks for one
+    #[arg(long, value_name = "JWT", env = "KITH_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// Keep the results here, so that the next call pays only for what changed
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Trust the certificate authorities in this PEM file too
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// The longest wait for the server, in seconds
+    #[arg(long, value_name = "SECONDS", default_value_t = 90, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: u64,
+    /// Print one JSON object: matches, joined, left, unchecked, skipped and quota
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+fn helper_key(text: &str) -> Result<PublicKey, &'static str> {
+    parse_public_key(text).ok_or("a key is 64 hex digits")
+}
+
+pub async fn run(args: &Args) -> Result<()> {
+    let mut contacts = args.input.contacts(&args.file, Limits::ADDRESS_BOOK)?;
+    let identifiers = contacts.distinct_identifiers()?;
+    let asked = identifiers.len() as u64;
+    let state = args.state.as_deref().map(read_state).transpose()?.flatten();
+    let client = Client {
+        token: args.token.as_deref().map(|token| token.trim().to_owned()),
+        dialer: Dialer::new(args.ca_file.as_deref())?,
+        timeout: Duration::from_secs(args.timeout),
+        ..Client::new(&args.url, args.helper_key)?
+    };
+    let started = Instant::now();
+    let (outcome, traffic) = client.discover(identifiers, state.as_deref()).await.map_err(with_advice)?;
+
+    if args.json {
+        crate::print_lines([to_json(&outcome, contacts.skipped())])?;
+    } else {
+        crate::print_lines(outcome.matches.iter().map(|Match { identifier, payload }| match payload {
+            Some(payload) => format!("{}\t{}", identifier.as_str(), hex::encode(payload)),
+            None => identifier.as_str().to_owned(),
+        }))?;
+        for (change, identifiers) in
+            [("joined", &outcome.joined), ("left", &outcome.left), ("not checked", &outcome.unchecked)]
+        {
+            identifiers.iter().for_each(|identifier| eprintln!("{change}: {}", identifier.as_str()));
+        }
+    }
+    // Saved after printing, so that a failure in between reports who joined twice rather than never.
+    if let Some(path) = &args.state {
+        kith_store::write_private_file(path, &outcome.state)?;
+    }
+    eprintln!(
+        "{} of {} registered, in {:.2} s and {} KB{}; {}",
+        outcome.matches.len(),
+        counted(asked, "identifier"),
+        started.elapsed().as_secs_f64(),
+        (traffic.sent + traffic.received).div_ceil(1000),
+        outcome.quota_left.map_or(String::new(), |left| format!("; {left} left of the quota")),
+        contacts.summary(),
+    );
+    Ok(())
+}
+
+fn read_state(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+            // Better to fail now than after the quota is spent.
+            let folder =
+                path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            folder.read_dir().map(|_| None)
+        }
+        read => read.map(Some),
+    }
+    .with_context(|| format!("cannot use {} for the state", path.display()))
+}
+
+fn with_advice(error: Error) -> anyhow::Error {
+    let advice = match (error.code, error.retry_after_seconds) {
+        (_, Some(seconds)) => format!("Try again in {seconds} s"),
+        (Code::WrongHelperKey, _) => "Check --helper-key with the helper's operator".into(),
+        (Code::Unauthorized, _) => "Pass a valid --token".into(),
+        (Code::Network, _) => "Check --url, and that the leader is running".into(),
+        (code, _) if code.is_transient() || code == Code::TablesDiffer => "Try again later".into(),
+        _ => return error.into(),
+    };
+    anyhow!("{error}. {advice}")
+}
+
+fn to_json(outcome: &Outcome, skipped: u64) -> serde_json::Value {
+    let list =
+        |identifiers: &[Identifier]| json!(identifiers.iter().map(Identifier::as_str).collect::<Vec<_>>());
+    let matched = |found: &Match| json!({ "identifier": found.identifier.as_str(), "payload": found.payload.as_ref().map(hex::encode) });
+    json!({
+        "matches": outcome.matches.iter().map(matched).collect::<Vec<_>>(),
+        "joined": list(&outcome.joined),
+        "left": list(&outcome.left),
+        "unchecked": list(&outcome.unchecked),
+        "skipped": skipped,
+        "synced": outcome.synced,
+        "quota": outcome.quota_left.map(|remaining| json!({ "remaining": remaining })),
+    })
+}

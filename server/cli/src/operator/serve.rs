@@ -1,0 +1,107 @@
+//! `kith serve`
+
+use std::io::{self, IsTerminal};
+use std::net::SocketAddr;
+
+use anyhow::{Result, ensure};
+use kith_net::CancellationToken;
+use kith_server::config::Role;
+use tracing::level_filters::LevelFilter;
+
+use super::Settings;
+
+#[derive(clap::Subcommand)]
+pub enum Server {
+    /// The server that clients connect to
+    #[command(after_help = "Example:\n  kith serve leader --config /etc/kith/leader/kith.toml")]
+    Leader(Args),
+    /// The second server, run by another organisation
+    #[command(after_help = "Example:\n  kith serve helper --listen 0.0.0.0:7401")]
+    Helper(Args),
+    /// With three or four servers: keeps the directory, and deals out its table at intervals
+    #[command(after_help = "Example:\n  kith serve dealer --set deal_seconds=600")]
+    Dealer(Args),
+    /// With three or four servers: holds the other share of the helper's table
+    #[command(after_help = "Example:\n  kith serve helper-share")]
+    HelperShare(Args),
+    /// With four servers: holds the other share of the leader's table
+    #[command(after_help = "Example:\n  kith serve leader-share")]
+    LeaderShare(Args),
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    /// Threads for the scan [default: one for each core]
+    #[arg(long, value_name = "T")]
+    threads: Option<usize>,
+    /// Serve off loopback without sign-in or TLS
+    #[arg(long)]
+    insecure: bool,
+    #[command(flatten)]
+    process: Process,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// How any server logs and stops.
+#[derive(clap::Args)]
+pub struct Process {
+    /// error, warn, info or debug. Logs are JSON lines on standard error, or text on a terminal
+    #[arg(long, value_name = "LEVEL", env = "KITH_LOG", default_value = "info")]
+    log: LevelFilter,
+    /// Also drain and stop when standard input closes, so as not to outlive a parent process
+    #[arg(long)]
+    until_stdin_closes: bool,
+}
+
+impl Process {
+    /// Starts logging, and gives the token that is cancelled when the server should drain.
+    pub fn start(&self) -> CancellationToken {
+        let logs = tracing_subscriber::fmt()
+            .with_max_level(self.log)
+            .with_target(false)
+            .with_writer(io::stderr)
+            .log_internal_errors(false);
+        if io::stderr().is_terminal() {
+            logs.init()
+        } else {
+            logs.json().flatten_event(true).init()
+        }
+        let shutdown = CancellationToken::new();
+        let (signal, on_signal) = (kith_net::shutdown_signal(), shutdown.clone().drop_guard());
+        tokio::spawn(async move {
+            signal.await;
+            drop(on_signal);
+        });
+        if self.until_stdin_closes {
+            let on_close = shutdown.clone().drop_guard();
+            std::thread::spawn(move || drop((io::copy(&mut io::stdin(), &mut io::sink()), on_close)));
+        }
+        shutdown
+    }
+}
+
+pub async fn run(server: &Server) -> Result<()> {
+    let (role, args) = match server {
+        Server::Leader(args) => (Role::Leader, args),
+        Server::Helper(args) => (Role::Helper, args),
+        Server::Dealer(args) => (Role::Dealer, args),
+        Server::HelperShare(args) => (Role::HelperShare, args),
+        Server::LeaderShare(args) => (Role::LeaderShare, args),
+    };
+    let flags = [
+        ("listen", args.listen.map(|address| address.to_string())),
+        ("threads", args.threads.map(|threads| threads.to_string())),
+        ("insecure", args.insecure.then(|| true.to_string())),
+    ];
+    let config = args.settings.load(role, &flags)?;
+    ensure!(
+        config.role == role,
+        "these are the {}'s settings, not the {role}'s: check --config",
+        config.role
+    );
+    Ok(kith_server::serve(config, args.process.start()).await?)
+}

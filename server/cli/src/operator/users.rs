@@ -1,0 +1,77 @@
+//! `kith users add` and `kith users remove`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use kith_server::directory::{Edit, MAX_EDITS, Store, parse_identifier, parse_payload};
+
+use super::Settings;
+use super::import::read_users;
+use crate::input::{InputArgs, counted};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Register identifiers, or replace their payloads
+    #[command(
+        after_help = "Examples:\n  kith users add +491713920014 ada@example.org --payload 2a\n  kith users add --file new.csv"
+    )]
+    Add {
+        /// The payload of the identifiers on the command line
+        #[arg(long, value_name = "HEX", conflicts_with = "file")]
+        payload: Option<String>,
+        #[command(flatten)]
+        users: Users,
+    },
+    /// Remove identifiers
+    #[command(after_help = "Example:\n  kith users remove ada@example.org")]
+    Remove(Users),
+}
+
+#[derive(clap::Args)]
+pub struct Users {
+    /// Phone numbers, emails, or text:NAME
+    #[arg(value_name = "ID", required_unless_present = "file")]
+    identifiers: Vec<String>,
+    /// Read them from a file, as `kith import` does; - for standard input
+    #[arg(long)]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub async fn run(action: &Action) -> Result<()> {
+    let (users, payload) = match action {
+        Action::Add { users, payload } => {
+            (users, Some(parse_payload(payload.as_deref().unwrap_or("")).map_err(|cause| anyhow!(cause))?))
+        }
+        Action::Remove(users) => (users, None),
+    };
+    let config = users.settings.load_owner()?;
+    let input = users.input.or_region(config.default_region()?);
+    let mut edits = Vec::new();
+    for text in &users.identifiers {
+        let advice = if Path::new(text).is_file() { ". To read a file, pass it with --file" } else { "" };
+        let identifier =
+            parse_identifier(text, input.region).map_err(|cause| anyhow!("{text:?}: {cause}{advice}"))?;
+        edits.push(Edit { identifier, payload: payload.clone(), place: format!("{text:?}") });
+    }
+    let mut source = String::new();
+    if let Some(path) = &users.file {
+        source = read_users(path, &input, |identifier, own_payload, line| {
+            ensure!(
+                edits.len() < MAX_EDITS,
+                "one change takes at most {MAX_EDITS} identifiers: split the file, or use `kith import`"
+            );
+            let payload = payload.as_ref().map(|_| own_payload.to_vec());
+            edits.push(Edit { identifier: identifier.clone(), payload, place: format!("line {line}") });
+            Ok(())
+        })?;
+        source.insert_str(0, " from ");
+    }
+    let count = counted(edits.len() as u64, "identifier");
+    let epoch = Store::open_original(&config).await?.edit(edits).await?;
+    eprintln!("{} {count} at epoch {epoch}{source}", if payload.is_some() { "added" } else { "removed" });
+    Ok(())
+}
