@@ -1,6 +1,7 @@
 //! `kith bench`
 
 mod discover;
+mod matching;
 
 use anyhow::Result;
 use kith_bench::Report;
@@ -8,6 +9,7 @@ use kith_bench::Report;
 #[derive(clap::Subcommand)]
 pub enum Benchmark {
     Discover(discover::Args),
+    Match(matching::Args),
 }
 
 pub fn run(benchmark: &Benchmark) -> Result<()> {
@@ -15,6 +17,7 @@ pub fn run(benchmark: &Benchmark) -> Result<()> {
         eprintln!("note: this is not a release build, so its figures mean little");
     }
     match benchmark {
+        Benchmark::Match(args) => crate::block_on(matching::run(args)),
         Benchmark::Discover(args) => crate::block_on(discover::run(args)),
     }
 }

@@ -1,0 +1,74 @@
+//! One timed match between two threads of this process.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use kith_match::{Endpoint, Key, Meeting, Peer, Reporter, RowSet, Secret, Spool, Terms};
+use kith_matching::Plan;
+use kith_net::Dialer;
+use tokio::net::TcpListener;
+use tokio::runtime::Handle;
+
+use super::{MEMORY, Sets, naive};
+use crate::relay::{Link, Relay};
+use crate::timing::{Seconds, Stopwatch};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy)]
+pub enum Method {
+    Naive,
+    Private(Plan),
+}
+
+/// From the end of the handshake until the receiver has its answer.
+pub struct Measurement {
+    pub seconds: Seconds,
+    /// In both directions, with the handshake, framing and encryption.
+    pub bytes: u64,
+}
+
+pub async fn measure(method: Method, sets: &Arc<Sets>, link: Option<Link>) -> Result<Measurement> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let mut address = listener.local_addr()?;
+    let mut _relay = None;
+    if let Some(link) = link {
+        address = _relay.insert(Relay::start(address.port(), link).await?).address;
+    }
+    let secret = Secret::random();
+    // Each party computes on its own thread, so that the relay keeps time.
+    let start = |endpoint: Endpoint| {
+        let meeting = Meeting { endpoint, secret: secret.clone(), wait: Some(PATIENCE), timeout: PATIENCE };
+        let sets = sets.clone();
+        tokio::task::spawn_blocking(move || Handle::current().block_on(party(meeting, method, &sets)))
+    };
+    let sender = start(Endpoint::Listen(listener));
+    let receiver = start(Endpoint::Connect { url: address.to_string(), dialer: Dialer::new(None)? });
+    let (rows, measurement) = receiver.await??;
+    sender.await??;
+    let mut expected = (sets.receiver.len() - sets.common) as u64..sets.receiver.len() as u64;
+    ensure!(
+        rows.count() == sets.common as u64 && expected.all(|row| rows.contains(row)),
+        "the answer is wrong"
+    );
+    Ok(measurement)
+}
+
+async fn party(meeting: Meeting, method: Method, sets: &Sets) -> Result<(RowSet, Measurement)> {
+    let silent: Reporter = Arc::new(|_| ());
+    let items = if matches!(meeting.endpoint, Endpoint::Listen(_)) { &sets.sender } else { &sets.receiver };
+    let mut keys = Spool::new(1, MEMORY);
+    items.iter().zip(0..).try_for_each(|(&item, row)| keys.push(0, Key { item, row }))?;
+    let (mut peer, (), _) = Peer::meet(meeting, &Terms::default(), &silent, async { Ok(((), 0)) }).await?;
+    let stopwatch = Stopwatch::start();
+    let rows = match method {
+        Method::Naive => naive::intersect(&mut peer, sets).await?,
+        Method::Private(plan) => kith_match::intersect(&mut peer, plan, keys, false, &silent).await?,
+    };
+    let measurement =
+        Measurement { seconds: stopwatch.read(), bytes: peer.sent_bytes() + peer.received_bytes() };
+    peer.together(async { Ok(()) }).await?;
+    peer.close(None).await;
+    Ok((rows, measurement))
+}
