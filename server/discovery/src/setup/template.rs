@@ -42,6 +42,12 @@ const DEALER: &str = "
 deal_seconds = 3600
 ";
 
+const HELPER_OF_FOUR: &str = "
+# The table entries that the leader may fetch in a day, for all its clients together: about 3.6 for each contact.
+# A leader that poses as a client needs 1.2 for each user to read the whole table.
+quota_contacts = 10000000
+";
+
 fn port(role: Role) -> u16 {
     7400 + role as u16
 }
@@ -76,5 +82,8 @@ pub fn render(role: Role, servers: u8, keys: &[(Role, PublicKey)]) -> String {
     let owner = Config { servers, ..Config::default() }.directory_owner();
     let sections = [(owner, OWNER), (Role::Leader, LEADER), (Role::Dealer, DEALER)];
     text.extend(sections.iter().filter(|(holder, _)| *holder == role).map(|(_, section)| *section));
+    if (role, servers) == (Role::Helper, 4) {
+        text.push_str(HELPER_OF_FOUR);
+    }
     text
 }

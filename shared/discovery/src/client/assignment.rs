@@ -104,3 +104,43 @@ impl Assignment {
         (indexes, images)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kith_crypto::Prg;
+
+    use super::*;
+    use crate::plan::{Bins, Plan};
+    use crate::table::Geometry;
+
+    /// Hall's condition: no set of bins is the only choice of more queries than it has slots.
+    fn is_feasible(grid: &Grid, positions: &[u64]) -> bool {
+        (0_u32..1 << grid.bins()).all(|bins| {
+            let is_trapped =
+                |position: &&u64| grid.routes(**position).all(|route| bins >> route.bin & 1 == 1);
+            positions.iter().filter(is_trapped).count() as u32 <= bins.count_ones() * grid.plan.slots
+        })
+    }
+
+    #[test]
+    fn a_contact_is_placed_whenever_any_assignment_has_room() {
+        let plan = Plan { bins: Bins::TwoChoice, rows: 4, slots: 2, leaf_units: 1, block: 1 };
+        let grid = Grid::new(plan, Geometry { third: 640, seed: [0; 16] }).unwrap();
+        let mut rng = Prg::new([1; 16]);
+        for _ in 0..300 {
+            let (mut assignment, mut placed) = (Assignment::new(grid), Vec::new());
+            for _ in 0..8 {
+                // Few distinct positions, so that equal ones are common.
+                let positions = [0; 3].map(|_| rng.below(15) * 128);
+                let fits = is_feasible(&grid, &[&placed[..], &positions].concat());
+                assert_eq!(assignment.add(placed.len() / 3, positions), fits);
+                placed.extend(positions.into_iter().filter(|_| fits));
+            }
+            let (indexes, images) = assignment.finish();
+            for (position, key) in placed.iter().zip(images) {
+                let fetched = Route { bin: key as usize / 2, index: indexes[key as usize] };
+                assert!(grid.routes(*position).any(|route| route == fetched));
+            }
+        }
+    }
+}

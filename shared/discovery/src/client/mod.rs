@@ -61,7 +61,8 @@ pub struct Outcome {
     pub joined: Vec<Identifier>,
     /// Registered then, and not now.
     pub left: Vec<Identifier>,
-    /// Left out because they did not fit the bins, which takes contacts crafted for the purpose.
+    /// Their records were damaged, or they did not fit the bins, which takes contacts crafted for the purpose.
+    /// A sync leaves them so until they change. A call without the state asks about them again.
     pub unchecked: Vec<Identifier>,
     /// For the next call. It is as private as the address book.
     pub state: Vec<u8>,
@@ -118,8 +119,9 @@ impl Discovery {
             })
             .collect();
 
-        // The split depends on which contacts are new, never on which matched.
-        let is_old = |contact: &Contact| contact.blinded.is_some() && contact.before != Status::Unknown;
+        // The split depends on which contacts are new, and on nothing that a lookup found. So a contact that went
+        // unchecked is not asked about again: the leader could provoke that with one damaged record, and see it.
+        let is_old = |contact: &Contact| contact.blinded.is_some();
         let (old, new): (Vec<usize>, Vec<usize>) =
             (0..contacts.len()).partition(|index| is_old(&contacts[*index]));
         let batches = [(old, saved.since), (new, None)]

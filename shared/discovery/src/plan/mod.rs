@@ -109,6 +109,11 @@ impl Grid {
         self.keys() * usize::from(self.plan.block)
     }
 
+    /// How often a scan multiplies a key with a unit, in each lane.
+    pub fn visits(&self) -> u64 {
+        self.keys() as u64 / self.rows * self.section_units * u64::from(self.plan.block)
+    }
+
     pub fn key_shape(&self) -> dpf::Shape {
         dpf::Shape::covering(self.keys(), self.layers * self.columns, self.plan.leaf_units.into())
     }

@@ -12,12 +12,11 @@ const BYTE_SENT: f64 = 80.0;
 
 fn cost(grid: &Grid, record_bytes: usize) -> f64 {
     let lanes = 1 + (record_bytes - 16).div_ceil(8);
-    let key_visits = (grid.keys() as u64 / grid.rows * grid.section_units) as f64;
-    let products = (lanes * usize::from(grid.plan.block)) as f64 * KEY_ON_UNIT_OF_ONE_LANE;
-    let expansion = (1.0 + 2.0 / f64::from(grid.plan.leaf_units)) * AES_BLOCK;
+    let products = lanes as f64 * KEY_ON_UNIT_OF_ONE_LANE;
+    let expansion = (1.0 + 2.0 / f64::from(grid.plan.leaf_units)) * AES_BLOCK / f64::from(grid.plan.block);
     // The inner PSI sends about three values of ten bytes and a cell for each answer.
     let bytes = grid.upload_bytes(record_bytes) + (grid.answers() * 3 * (record_bytes - 6)) as u64;
-    key_visits * (products + expansion) + bytes as f64 * BYTE_SENT
+    grid.visits() as f64 * (products + expansion) + bytes as f64 * BYTE_SENT
 }
 
 fn with_best_leaf(plan: Plan, geometry: Geometry, record_bytes: usize) -> Option<Grid> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use kith_discovery::table::Mode;
 use kith_net::SignIn;
 use kith_store::{Database, QuotaLimits};
 use kith_wire::{Code, Error, Result};
@@ -14,12 +15,15 @@ use crate::node::{Node, busy};
 use crate::{invalid, unix_time};
 
 const DEFAULT_QUOTA: u64 = 50_000;
+/// A plain table charges by the entries fetched, three or four for each contact.
+const DEFAULT_PLAIN_QUOTA: u64 = 4 * DEFAULT_QUOTA;
 /// Memory grows with the size class, so a lookup counts once for each this many contacts.
 const CONTACTS_A_PLACE: u32 = 1024;
 
 pub struct Admission {
     sign_in: Option<SignIn>,
     quota: Option<(Database, QuotaLimits)>,
+    has_default_quota: bool,
     places: Semaphore,
     all_places: u32,
     running: Mutex<HashMap<String, u32>>,
@@ -31,6 +35,7 @@ pub struct Ticket<'a> {
     admission: &'a Admission,
     /// Empty without sign-in, where all clients share one quota if there is any.
     account: String,
+    mode: Mode,
     charged: Mutex<Option<u64>>,
     _places: SemaphorePermit<'a>,
 }
@@ -79,6 +84,7 @@ impl Admission {
             most_per_account: if sign_in.is_some() { config.max_lookups_per_account } else { u32::MAX },
             sign_in,
             quota: contacts.map(|contacts| (database, limits(contacts))),
+            has_default_quota: config.quota_contacts.is_none(),
             places: Semaphore::new(config.max_lookups as usize),
             all_places: config.max_lookups,
             running: Mutex::default(),
@@ -86,7 +92,7 @@ impl Admission {
     }
 
     /// Never waits: overload is refused at once.
-    pub fn admit(&self, token: Option<&str>, class: u32) -> Result<Ticket<'_>> {
+    pub fn admit(&self, token: Option<&str>, class: u32, mode: Mode) -> Result<Ticket<'_>> {
         let account = match (&self.sign_in, token) {
             (Some(sign_in), Some(token)) => sign_in.verify(token)?,
             (Some(_), None) => {
@@ -102,7 +108,7 @@ impl Admission {
             return Err(busy("this account is running as many lookups as it may"));
         }
         *count += 1;
-        Ok(Ticket { admission: self, account, charged: Mutex::default(), _places })
+        Ok(Ticket { admission: self, account, mode, charged: Mutex::default(), _places })
     }
 
     pub async fn forget_idle_accounts(&self) {
@@ -118,19 +124,35 @@ impl Admission {
 }
 
 impl Ticket<'_> {
+    fn quota(&self) -> Option<(&Database, QuotaLimits)> {
+        let (database, mut limits) =
+            self.admission.quota.as_ref().map(|(database, limits)| (database, *limits))?;
+        if self.mode == Mode::Plain && self.admission.has_default_quota {
+            limits.contacts = DEFAULT_PLAIN_QUOTA;
+        }
+        Some((database, limits))
+    }
+
     pub async fn charge(&self, contacts: u64) -> Result<Option<u64>> {
-        let Some((database, limits)) = &self.admission.quota else { return Ok(None) };
-        let left = database.charge(&self.account, contacts, 1, limits, unix_time()).await?;
+        let Some((database, limits)) = self.quota() else { return Ok(None) };
+        let left = database.charge(&self.account, contacts, 1, &limits, unix_time()).await?;
         *self.charged.lock() = Some(contacts);
         Ok(Some(left))
     }
 
+    /// The client keeps the OPRF outputs of a failed lookup. So refunds come from a second bucket of the same
+    /// size, and a client that can make the servers fail at will at most doubles its quota.
     pub async fn refund(&self) {
         let charged = self.charged.lock().take();
-        if let (Some((database, limits)), Some(contacts)) = (&self.admission.quota, charged)
-            && let Err(error) = database.refund(&self.account, contacts, 1, limits, unix_time()).await
-        {
-            tracing::warn!(error = error.message, "cannot refund a failed lookup");
+        let (Some((database, limits)), Some(contacts)) = (self.quota(), charged) else { return };
+        let refund = async {
+            database
+                .charge(&format!("\0refunds of {}", self.account), contacts, 0, &limits, unix_time())
+                .await?;
+            database.refund(&self.account, contacts, 1, &limits, unix_time()).await
+        };
+        if let Err(error) = refund.await {
+            tracing::warn!(error = error.message, "did not refund a failed lookup");
         }
     }
 }

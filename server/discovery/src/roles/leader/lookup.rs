@@ -50,7 +50,8 @@ impl Leader {
             .map_err(|_| Error::new(Code::Timeout, "the client sent no greeting"))??;
         let newest = self.node.directory.newest().ok_or_else(|| busy("it has no table yet"))?;
         leader::check_wishes(&hello.wishes, newest.label.format.rules, self.node.config.inner_psi as u8)?;
-        let ticket = self.admission.admit(hello.token.as_deref(), hello.wishes.class)?;
+        let ticket =
+            self.admission.admit(hello.token.as_deref(), hello.wishes.class, newest.label.format.mode)?;
         self.node.check_backlog()?;
 
         let share_holders =

@@ -1,0 +1,9 @@
+#![cfg(not(target_arch = "wasm32"))]
+
+mod exact;
+mod failures;
+mod plans;
+mod privacy;
+mod returning;
+#[path = "../support/mod.rs"]
+mod support;

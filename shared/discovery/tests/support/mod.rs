@@ -1,0 +1,346 @@
+//! All parties of a lookup in one deterministic test, each with a record of what it saw.
+#![allow(dead_code)]
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use futures::executor::block_on;
+use futures::future::join_all;
+use kith_contacts::{Identifier, Kind, RULES_VERSION};
+use kith_crypto::block::xor_into;
+use kith_crypto::dpf::{self, Side};
+use kith_crypto::noise::SecretKey;
+use kith_crypto::{Cipher, Prg, oprf};
+use kith_discovery::client::Discovery;
+use kith_discovery::leader::{Host, Links};
+use kith_discovery::messages::{Hello, Open, Statement, Terms, VERSION};
+use kith_discovery::plan::{self, Plan};
+use kith_discovery::record::{self, Locator};
+use kith_discovery::table::{Format, Geometry, Mode, Placement, Scope, TableInfo, fingerprint};
+use kith_discovery::{Scanner, helper, leader, payload, share_holder};
+use kith_wire::memory::{MemoryChannel, pair};
+use kith_wire::{Channel, Result};
+
+pub fn user(number: u64) -> Identifier {
+    Identifier::from_canonical(Kind::Email, format!("user{number}@example.com"))
+}
+
+pub fn users(numbers: impl IntoIterator<Item = u64>) -> Vec<Identifier> {
+    numbers.into_iter().map(user).collect()
+}
+
+pub fn seed(number: u64) -> [u8; 16] {
+    u128::from(number).to_le_bytes()
+}
+
+pub fn helper_key() -> SecretKey {
+    SecretKey::from_bytes([7; 32])
+}
+
+pub fn oprf_key() -> oprf::Key {
+    oprf::Key::random(&mut Prg::new([8; 16]))
+}
+
+pub fn discovery(contacts: Vec<Identifier>, state: Option<&[u8]>, number: u64) -> Discovery {
+    Discovery::new(contacts, helper_key().public(), state, seed(number))
+}
+
+pub fn table_info(users: u64, blinded: bool, payload_bytes: u8) -> TableInfo {
+    let mode = if blinded { Mode::Blinded { key: oprf_key().id() } } else { Mode::Plain };
+    TableInfo {
+        format: Format { mode, rules: RULES_VERSION, payload_bytes },
+        history: [1; 16],
+        generation: [2; 16],
+        scope: Scope::Full,
+        epoch: 3,
+        day: 20_000,
+        geometry: Geometry::for_users(users, [4; 16]),
+        digest: [5; 32],
+        servers: 2,
+    }
+}
+
+pub fn locate(info: &TableInfo, identifier: &Identifier) -> Locator {
+    let key = (info.format.mode != Mode::Plain).then(oprf_key);
+    Locator::of_users(&[record::input(identifier)], key.as_ref())[0]
+}
+
+pub type Scan = dyn Fn(&Terms, &dpf::Keys) -> Vec<u8> + Sync;
+
+/// A table that lists its few records by position, and a scan that visits only those.
+#[derive(Clone)]
+pub struct Sparse(pub BTreeMap<u64, Vec<u8>>);
+
+impl Sparse {
+    /// A payload of `None` marks a removal.
+    pub fn new(info: &TableInfo, records: &[(Identifier, Option<&[u8]>)]) -> Self {
+        let mut table = BTreeMap::new();
+        for (identifier, payload) in records {
+            let Locator { digest, payload_key } = locate(info, identifier);
+            let cell = match payload {
+                Some(payload) => payload::seal(payload, info.format.payload_bytes, payload_key, [6; 7]),
+                None => payload::removal(info.cell_bytes()),
+            };
+            let mut record = [&u128::from(fingerprint(digest)).to_le_bytes()[..], &cell].concat();
+            record.resize(info.record_bytes(), 0);
+            let candidates = Placement::new(info.geometry).positions(&[digest])[0];
+            table.insert(
+                candidates.into_iter().find(|position| !table.contains_key(position)).unwrap(),
+                record,
+            );
+        }
+        Self(table)
+    }
+
+    pub fn into_scan(self) -> Box<Scan> {
+        Box::new(move |terms, keys| {
+            let (grid, size, cipher) = (terms.grid, terms.size(), Cipher::new(keys.cipher_key));
+            let mut answers = vec![0; size.bytes()];
+            for (&position, record) in &self.0 {
+                for route in grid.routes(position) {
+                    let bin = grid.keys_of(route.bin..route.bin + 1);
+                    for (key, selector) in bin.clone().zip(keys.evaluate(&cipher, bin, route.index / 128)) {
+                        let answer = key * usize::from(grid.plan.block) + grid.section_of(position);
+                        if selector >> (route.index % 128) & 1 == 1 {
+                            xor_into(&mut answers[answer * size.width..][..size.width], record);
+                        }
+                    }
+                }
+            }
+            answers
+        })
+    }
+}
+
+/// What one server computed.
+pub struct Server<'a> {
+    scan: &'a Scan,
+    pub seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    pub terms: Option<Terms>,
+    pub roots: Vec<u128>,
+    pub answers: Vec<u8>,
+    pub charged: u64,
+}
+
+impl Scanner for Server<'_> {
+    async fn scan(&self, terms: &Terms, keys: dpf::Keys) -> Result<Vec<u8>> {
+        let mut seen = self.seen.lock().unwrap();
+        (seen.terms, seen.roots, seen.answers) =
+            (Some(*terms), keys.roots.to_vec(), (self.scan)(terms, &keys));
+        Ok(seen.answers.clone())
+    }
+}
+
+impl Host for Server<'_> {
+    async fn charge(&self, contacts: u64) -> Result<Option<u64>> {
+        self.seen.lock().unwrap().charged += contacts;
+        Ok(Some(99))
+    }
+
+    async fn evaluate(&self, _: Mode, blinded: Vec<oprf::Element>) -> Result<Vec<oprf::Element>> {
+        oprf_key().evaluate_blinded(&blinded)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    ClientToLeader,
+    LeaderToClient,
+    LeaderToHelper,
+    HelperToLeader,
+}
+
+pub const PATHS: [Path; 4] =
+    [Path::ClientToLeader, Path::LeaderToClient, Path::LeaderToHelper, Path::HelperToLeader];
+
+/// May change a frame on its way, given its path and its number on that path.
+pub type Tamper = dyn Fn(Path, usize, &mut Vec<u8>) + Sync;
+
+struct End<'a> {
+    channel: MemoryChannel,
+    tamper: Option<(Path, &'a Tamper)>,
+    sent: usize,
+}
+
+impl Channel for End<'_> {
+    async fn send_frame(&mut self, mut frame: Vec<u8>) -> Result<()> {
+        if let Some((path, tamper)) = self.tamper {
+            tamper(path, self.sent, &mut frame);
+        }
+        self.sent += 1;
+        self.channel.send_frame(frame).await
+    }
+
+    async fn receive_frame(&mut self) -> Result<Vec<u8>> {
+        self.channel.receive_frame().await
+    }
+}
+
+impl End<'_> {
+    async fn hang_up(&mut self, result: &Result<()>) {
+        if let Err(error) = result {
+            self.abort(error).await;
+        }
+        self.channel.close();
+    }
+}
+
+pub struct Service {
+    pub info: TableInfo,
+    /// The leader's and the helper's scans, then the share holders'.
+    pub scans: Vec<Box<Scan>>,
+    pub plan: Option<Plan>,
+    pub inner_psi: u8,
+    pub helpers_statement: fn(&mut Statement),
+    pub tamper: Box<Tamper>,
+}
+
+pub struct Run {
+    /// The client's, the leader's and the helper's.
+    pub results: [Result<()>; 3],
+    /// What arrived by each of [`PATHS`].
+    views: [MemoryChannel; 4],
+    pub from_share_holders: Vec<MemoryChannel>,
+    /// In the order of the scans.
+    pub seen: Vec<Seen>,
+}
+
+impl Run {
+    pub fn frames(&self, path: Path) -> &[Vec<u8>] {
+        &self.views[path as usize].received
+    }
+
+    pub fn message(&self, path: Path, kind: u8) -> Vec<u8> {
+        self.views[path as usize].received_of_kind(kind)
+    }
+
+    pub fn sizes(&self) -> [Vec<(u8, usize)>; 4] {
+        PATHS.map(|path| self.frames(path).iter().map(|frame| (frame[0], frame.len())).collect())
+    }
+
+    pub fn terms(&self) -> Terms {
+        self.seen[0].terms.unwrap()
+    }
+}
+
+impl Service {
+    pub fn with_scans(info: TableInfo, scans: Vec<Box<Scan>>) -> Self {
+        let info = TableInfo { servers: scans.len() as u8, ..info };
+        Self {
+            info,
+            scans,
+            plan: None,
+            inner_psi: 1,
+            helpers_statement: |_| {},
+            tamper: Box::new(|_, _, _| {}),
+        }
+    }
+
+    pub fn new(info: TableInfo, records: &[(Identifier, Option<&[u8]>)]) -> Self {
+        let table = Sparse::new(&info, records);
+        Self::with_scans(info, vec![table.clone().into_scan(), table.into_scan()])
+    }
+
+    pub fn statement(&self, class: u32) -> Statement {
+        let chosen = || plan::choose(class as usize, self.info.geometry, self.info.record_bytes()).unwrap();
+        Statement {
+            version: VERSION,
+            table: self.info,
+            class,
+            plan: self.plan.unwrap_or_else(chosen),
+            inner_psi: self.inner_psi,
+        }
+    }
+
+    pub fn server(&self, index: usize) -> Server<'_> {
+        Server { scan: &*self.scans[index], seen: Mutex::default() }
+    }
+
+    /// Runs the client's next lookup. The servers' randomness comes from `number`.
+    pub fn run(&self, discovery: &mut Discovery, number: u64) -> Run {
+        let servers: Vec<_> = (0..self.scans.len()).map(|index| self.server(index)).collect();
+        let link = |paths: [Option<Path>; 2]| {
+            let end = |channel, path: Option<Path>| End {
+                channel,
+                tamper: path.map(|path| (path, &*self.tamper)),
+                sent: 0,
+            };
+            let (near, far) = pair();
+            (end(near, paths[0]), end(far, paths[1]))
+        };
+        let (mut client_end, mut from_client) =
+            link([Some(Path::ClientToLeader), Some(Path::LeaderToClient)]);
+        let (to_helper, mut helper_end) = link([Some(Path::LeaderToHelper), Some(Path::HelperToLeader)]);
+        let (share_holders, from_leader): (Vec<_>, Vec<_>) =
+            servers[2..].iter().map(|_| link([None; 2])).unzip();
+        let (mut pad_links, from_helper): (Vec<_>, Vec<_>) = servers[2..].iter().map(|_| pair()).unzip();
+        let mut links = Links { helper: to_helper, share_holders };
+
+        let client = async {
+            let result = discovery.lookup(&mut client_end, None, drop).await;
+            client_end.channel.close();
+            result
+        };
+        let leader = async {
+            let result = async {
+                let hello: Hello = from_client.receive().await?;
+                leader::check_wishes(&hello.wishes, self.info.format.rules, self.inner_psi)?;
+                let candidates = vec![self.statement(hello.wishes.class)];
+                let rng = &mut Prg::labelled(&seed(number), "leader");
+                leader::serve(&mut from_client, &mut links, hello, candidates, &servers[0], rng).await
+            }
+            .await;
+            from_client.hang_up(&result).await;
+            links.share_holders.iter_mut().chain([&mut links.helper]).for_each(|end| end.channel.close());
+            result
+        };
+        let helper = async {
+            let result = self.help(&mut helper_end, &mut pad_links, &servers[1], number).await;
+            helper_end.hang_up(&result).await;
+            pad_links.iter_mut().for_each(MemoryChannel::close);
+            result
+        };
+        let share_holders =
+            from_leader.into_iter().zip(from_helper).zip([Side::Second, Side::First]).zip(&servers[2..]);
+        let share_holders =
+            join_all(share_holders.map(async |(((mut leader, mut helper), side), server)| {
+                let request = leader.receive().await?;
+                share_holder::serve(&mut leader, request, side, async move |_| helper.receive().await, server)
+                    .await
+            }));
+
+        let (client, leader, helper, _) =
+            block_on(async { futures::join!(client, leader, helper, share_holders) });
+        Run {
+            results: [client, leader, helper],
+            views: [from_client.channel, client_end.channel, helper_end.channel, links.helper.channel],
+            from_share_holders: links.share_holders.into_iter().map(|end| end.channel).collect(),
+            seen: servers.into_iter().map(|server| server.seen.into_inner().unwrap()).collect(),
+        }
+    }
+
+    pub async fn help(
+        &self,
+        leader: &mut impl Channel,
+        pads: &mut [MemoryChannel],
+        server: &Server<'_>,
+        number: u64,
+    ) -> Result<()> {
+        let open: Open = leader.receive().await?;
+        let mut statement = Statement { table: self.info, class: open.wishes.class, ..open.candidates[0] };
+        (self.helpers_statement)(&mut statement);
+        let rng = &mut Prg::labelled(&seed(number), "helper");
+        helper::serve(leader, pads, &open, statement, &helper_key(), server, rng).await
+    }
+
+    /// Runs every lookup that the client needs, and expects each to succeed.
+    pub fn run_all(&self, discovery: &mut Discovery, number: u64) -> Vec<Run> {
+        let runs = (0..discovery.lookups_remaining() as u64)
+            .map(|lookup| self.run(discovery, number + (lookup << 32)));
+        runs.inspect(|run| assert_eq!(run.results, [Ok(()), Ok(()), Ok(())])).collect()
+    }
+}
