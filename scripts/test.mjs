@@ -1,7 +1,8 @@
 // `npm test` runs every step, and `npm test -- clippy unit` the named ones.
 
 import { buildClient } from "./lib/client.mjs";
-import { requireDatabases } from "./lib/programs.mjs";
+import { buildKith, buildPage } from "./lib/demo.mjs";
+import { requireChromium, requireDatabases } from "./lib/programs.mjs";
 import { announce, Failure, main, run } from "./lib/run.mjs";
 import { installPackages, requireRust } from "./lib/toolchain.mjs";
 
@@ -25,6 +26,12 @@ const steps = {
   async unit() {
     await buildClient();
     run("vitest", ["run"]);
+  },
+  async e2e() {
+    requireChromium();
+    await buildPage();
+    buildKith();
+    run("playwright", ["test", "--config", "e2e"]);
   },
 };
 

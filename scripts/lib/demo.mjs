@@ -15,3 +15,6 @@ export const buildPage = once(async () => {
   run("vite", ["build", "--logLevel", "warn"], { cwd: folder });
   return join(folder, "dist");
 });
+
+/** Builds `kith` for tests. With these flags it is the very build that `cargo test --workspace` makes. */
+export const buildKith = once(() => run("cargo", ["build", "--workspace", "--bins", "--tests"]));

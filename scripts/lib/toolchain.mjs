@@ -96,13 +96,15 @@ export const wasmEnvironment = once(() => {
  */
 export function installPackages(workspaces = []) {
   const lock = createHash("sha256").update(readFileSync(join(root, "package-lock.json")));
-  const everything = lock.digest("hex");
-  const wanted = [everything, ...workspaces].join(" ");
   const stamp = join(root, "node_modules", ".kith-installed");
-  if (existsSync(stamp) && [everything, wanted].includes(readFileSync(stamp, "utf8"))) return;
+  const [installedLock, ...installed] = existsSync(stamp) ? readFileSync(stamp, "utf8").split(" ") : [];
+  // A checkout that has everything keeps everything.
+  const scope = installedLock && installed.length === 0 ? [] : workspaces;
+  const wanted = [lock.digest("hex"), ...scope].join(" ");
+  if (wanted === [installedLock, ...installed].join(" ")) return;
 
   announce("Installing npm packages");
-  const scope = workspaces.flatMap((name) => ["--workspace", name, "--include-workspace-root"]);
-  run("npm", ["ci", "--include=dev", "--no-audit", "--no-fund", ...scope]);
+  const flags = scope.flatMap((name) => ["--workspace", name, "--include-workspace-root"]);
+  run("npm", ["ci", "--include=dev", "--no-audit", "--no-fund", ...flags]);
   writeFileSync(stamp, wanted);
 }

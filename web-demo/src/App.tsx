@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { BookCard } from "./components/BookCard";
 import { Cost } from "./components/Cost";
 import { Failure } from "./components/Failure";
@@ -24,6 +24,13 @@ export function App(): ReactNode {
   const lookup = useLookup();
   const { book, progress, finished, error } = lookup;
 
+  // On a phone the results are below the form, out of sight.
+  const results = useRef<HTMLElement>(null);
+  useEffect(() => {
+    const top = results.current?.getBoundingClientRect().top ?? 0;
+    if ((book || error) && (top < 0 || top > innerHeight / 2)) results.current?.scrollIntoView();
+  }, [book, error]);
+
   async function trySample(): Promise<void> {
     const response = await fetch("/sample-book.vcf").catch(() => undefined);
     if (!response?.ok) return lookup.fail(new Error("the sample book could not be loaded"));
@@ -40,7 +47,7 @@ export function App(): ReactNode {
       if (skipped[0]) throw new Error(skipped[0].message);
       const ids = entries.map((entry) => entry.identifier);
       for (const id of ids) await changeDirectory(id, registered, payload);
-      setNotice({ text: `${registered ? "Registered" : "Removed"} ${ids.join(", ")}.`, isError: false });
+      setNotice({ text: `${registered ? "Registered" : "Unregistered"} ${ids.join(", ")}.`, isError: false });
 
       const missing = ids.filter((id) => !finished?.result.entries.some((entry) => entry.identifier === id));
       const { label, contacts }: Book = finished?.book ?? { label: "your entry", contacts: [] };
@@ -80,7 +87,7 @@ export function App(): ReactNode {
           onSample={() => void trySample()}
           onError={lookup.fail}
         />
-        <section className="card results" aria-labelledby="results-title">
+        <section ref={results} className="card results" aria-labelledby="results-title">
           <h2 id="results-title" className="unseen">
             Results
           </h2>

@@ -115,7 +115,7 @@ function PersonRow({ person, isRegistered, isBusy, onChange }: RowProps): ReactN
   const { identifiers, payloads, change } = person;
   const spelled = identifiers.join(" · ");
   const name = person.name || spelled;
-  const verb = isRegistered ? "Remove" : "Register";
+  const verb = isRegistered ? "Unregister" : "Register";
   return (
     <li data-change={change}>
       <Avatar name={name} />

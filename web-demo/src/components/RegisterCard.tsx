@@ -36,7 +36,7 @@ export function RegisterCard({ notice, isBusy, onChange }: Props): ReactNode {
       <div className="pair">
         <button disabled={isDisabled}>Register</button>
         <button type="button" disabled={isDisabled} onClick={() => onChange([id], false, "")}>
-          Remove
+          Unregister
         </button>
       </div>
       <p role="status" className={notice.isError ? "notice bad" : "notice"}>

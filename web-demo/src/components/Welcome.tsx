@@ -29,7 +29,7 @@ export function Welcome(): ReactNode {
           all users
         </text>
       </svg>
-      <h3>Who of your contacts is already here?</h3>
+      <h3>Which of your contacts are already here?</h3>
       <p className="hint">Choose an address book, or try the sample.</p>
       <ol>
         {STEPS.map(([title, text]) => (

@@ -43,6 +43,6 @@ export async function changeDirectory(id: string, registered: boolean, payload: 
   }).catch(() => undefined);
   if (!response) throw new Error("the admin API could not be reached");
   if (response.ok) return;
-  const refusal = (await response.json().catch(() => ({}))) as { message?: string };
-  throw new Error(refusal.message ?? `the admin API answered with status ${response.status}`);
+  const refusal = (await response.json().catch(() => ({}))) as { error?: { message: string } };
+  throw new Error(refusal.error?.message ?? `the admin API answered with status ${response.status}`);
 }

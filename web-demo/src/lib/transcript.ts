@@ -22,7 +22,7 @@ const HANDSHAKE_BYTES = 48;
 const KINDS: Record<number, [name: string, about: string]> = {
   1: ["Greeting", "Versions, the size class and a fresh public key."],
   3: ["Blinded points", "One random-looking curve point for each place in the size class."],
-  5: ["Query keys", "Half of each key pair. One half alone points nowhere."],
+  5: ["Query keys", "They point to a contact only with both servers' seeds."],
   6: ["Helper's secrets", "A seed and a mask, encrypted to the helper's key."],
   7: ["Leader's secrets", "A seed and a random shuffle."],
   32: ["OT offer", "A curve point that starts the oblivious transfers."],
@@ -49,10 +49,10 @@ function readWishes(hello: Uint8Array): { length: number; sizeClass: number } {
 export function readTranscript(frames: Uint8Array[]): Transcript {
   const transcript: Transcript = { leader: [], helper: [], classes: [] };
   let parts: Uint8Array[] = [];
-  for (const frame of frames) {
-    const [kind = 0, more] = frame;
+  for (const [index, frame] of frames.entries()) {
+    const [kind = 0] = frame;
     parts.push(frame.subarray(2));
-    if (more) continue;
+    if (frames[index + 1]?.[0] === kind) continue;
     const [name, about] = KINDS[kind] ?? [`Message ${kind}`, "Part of the final comparison."];
     const message = { name, about, body: concat(parts) };
     parts = [];

@@ -1,0 +1,3 @@
+import { lookUp } from "../lookup.js";
+
+console.log(await lookUp(process.argv[2]));

@@ -1,0 +1,55 @@
+import { caller, expect, STRANGER, test, writer } from "../support/fixtures.mjs";
+
+for (const flags of ["--plain", "--servers 3", "--servers 4", "--inner-psi ot-phasing"]) {
+  test(`matches and payloads are exact with ${flags}`, async ({ openOwnDemo, visitor }) => {
+    await openOwnDemo(...flags.split(" "));
+    await visitor.press("Try a sample book");
+    await visitor.expectSampleFriends();
+  });
+}
+
+test("a returning visitor sees who joined and who left", async ({ openOwnDemo, page, visitor }) => {
+  await openOwnDemo();
+  await visitor.paste(caller.phone, STRANGER);
+  await expect(visitor.headline).toHaveText("1 of 2 contacts is registered");
+
+  await page.getByLabel("Phone or email").fill(STRANGER);
+  await page.getByLabel("Handle").fill("@newcomer");
+  await visitor.press("Register");
+  await expect(visitor.rows("Registered")).toContainText([/447700900123Just joined@newcomer/, caller.id]);
+  await expect(page.getByText("2 were checked against recent changes alone")).toBeVisible();
+
+  await visitor.press(`Unregister ${caller.id}`);
+  await expect(visitor.rows("Not registered")).toContainText([`${caller.id}Just left`]);
+
+  await page.getByLabel("Handle").fill("x".repeat(65));
+  await visitor.press("Register");
+  await expect(page.getByRole("form").getByRole("status")).toContainText(/payload/i);
+});
+
+test("the quota shows what is left, and a refusal when to come back", async ({
+  openOwnDemo,
+  page,
+  visitor,
+}) => {
+  await openOwnDemo("--quota", "100");
+  await visitor.paste(caller.phone, writer.email, STRANGER, "x@example.org");
+  await expect(page.getByText("Quota left: 96.")).toBeVisible();
+  const many = Array.from({ length: 64 }, (_, index) => `person${index}@example.net`);
+  await visitor.paste(...many);
+  await expect(page.getByText("Quota left: 32.")).toBeVisible();
+  await visitor.paste(...many);
+  await expect(visitor.alert).toContainText(/The quota is used up.*Try again in \d+ hours/);
+});
+
+test("a helper that is down is named, and so is a leader", async ({ openOwnDemo, visitor }) => {
+  const { pids } = await openOwnDemo();
+  await visitor.paste(writer.email);
+  await expect(visitor.headline).toBeVisible();
+  process.kill(pids.helper, "SIGKILL");
+  await visitor.paste(writer.email);
+  await expect(visitor.alert).toContainText(/The helper is down.*helper_unavailable/);
+  process.kill(pids.leader, "SIGKILL");
+  await visitor.press("Try again");
+  await expect(visitor.alert).toContainText("The leader cannot be reached");
+});

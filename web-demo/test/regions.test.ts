@@ -1,0 +1,14 @@
+import { createClient } from "@kith/client/testing";
+import { expect, test } from "vitest";
+import { listRegions } from "../src/lib/regions";
+
+test("the picker offers exactly the regions that the core knows", async () => {
+  const kith = await createClient();
+  const letters = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
+  const known = [];
+  for (const region of letters.flatMap((first) => letters.map((second) => first + second))) {
+    if (region !== "UK" && (await kith.read(["1"], { region }).catch(() => false))) known.push(region);
+  }
+  const offered = listRegions().map((region) => region.code);
+  expect(offered.sort()).toEqual(known);
+});
