@@ -11,8 +11,9 @@ const FAMILY =
   Fischer García Gupta Haddad Horvat Ibrahim Ito Jansen Kaplan Kim Kowalski Larsen Levy Mbeki Mendes Moreau Müller Nair
   Nakamura Nguyen Novak Okafor Olsen Park Patel Petrov Quinn Rahman Rossi Sato Silva Tanaka Torres Usman Varga Walsh
   Weber Yilmaz Zhang`.split(/\s+/);
+/** Codes that end in a doubled digit are for services, such as 800 and 911, and those with a middle 9 are unused. */
 const AREA_CODES = Array.from({ length: 780 }, (_, index) => 201 + index).filter(
-  (code) => code % 100 !== 11 && code % 100 !== 0 && Math.floor(code / 10) % 10 !== 9,
+  (code) => (code % 100) % 11 !== 0 && Math.floor(code / 10) % 10 !== 9,
 );
 
 export const SAMPLE_USERS = 100_000;
@@ -22,7 +23,7 @@ const WIDEST_HANDLE = "@the.longest.handle.in.this.demo";
 
 /**
  * Person `index`, who is registered if it is below SAMPLE_USERS. Of those, two in five have a phone; the numbers that end
- * in 0160 to 0199 are left to everybody else.
+ * in 0170 to 0199 are left to everybody else.
  * @param {number} index
  */
 function person(index) {
@@ -31,7 +32,7 @@ function person(index) {
   const slug = ascii.replace(" ", ".").replace(/[^a-z.]/g, "");
   const place = Math.floor((index % SAMPLE_USERS) / 5) * 2 + (index % 5);
   const round = Math.floor(place / AREA_CODES.length);
-  const line = index < SAMPLE_USERS ? round : 60 + (round % 40);
+  const line = index < SAMPLE_USERS ? round : 70 + (round % 30);
   const hasPhone = index % 5 < 2;
   return {
     name,
