@@ -4,7 +4,7 @@ import { buildClient } from "./lib/client.mjs";
 import { buildKith, buildPage } from "./lib/demo.mjs";
 import { requireChromium, requireDatabases } from "./lib/programs.mjs";
 import { announce, Failure, main, run } from "./lib/run.mjs";
-import { installPackages, requireRust } from "./lib/toolchain.mjs";
+import { installPackages, requireRust, WASM_TARGET, wasmEnvironment } from "./lib/toolchain.mjs";
 
 /**
  * Each step sets up and builds what it needs, so that it also runs alone.
@@ -16,6 +16,15 @@ const steps = {
   rust() {
     requireDatabases();
     run("cargo", ["test", "--workspace"]);
+  },
+  /** The fixed answers that `rust` checks natively, compiled as for the browser. */
+  vectors() {
+    const env = {
+      ...wasmEnvironment(),
+      CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER: "node ../../scripts/run-wasm-test.mjs",
+    };
+    const target = ["--target", WASM_TARGET, "--profile", "wasm"];
+    run("cargo", ["test", "--package", "kith-discovery", "--test", "vectors", ...target], { env });
   },
   prettier: () => run("prettier", ["--check", "--log-level", "warn", "."]),
   eslint: () => run("eslint", ["--max-warnings", "0", "."]),
