@@ -1,6 +1,7 @@
 //! Benchmarks. Each checks its answers, and measures its baseline in the same run.
 
 pub mod discover;
+pub mod load;
 pub mod matching;
 pub mod relay;
 mod report;

@@ -53,8 +53,11 @@ fn helper_key(text: &str) -> Result<PublicKey, &'static str> {
 }
 
 pub async fn run(args: &Args) -> Result<()> {
-    let mut contacts = args.input.contacts(&args.file, Limits::ADDRESS_BOOK)?;
-    let identifiers = contacts.distinct_identifiers()?;
+    let (identifiers, skipped, summary) =
+        match args.input.contacts_if_any(&args.file, Limits::ADDRESS_BOOK)? {
+            Some(mut contacts) => (contacts.distinct_identifiers()?, contacts.skipped(), contacts.summary()),
+            None => (Vec::new(), 0, "the file is empty".into()),
+        };
     let asked = identifiers.len() as u64;
     let state = args.state.as_deref().map(read_state).transpose()?.flatten();
     let client = Client {
@@ -67,7 +70,7 @@ pub async fn run(args: &Args) -> Result<()> {
     let (outcome, traffic) = client.discover(identifiers, state.as_deref()).await.map_err(with_advice)?;
 
     if args.json {
-        crate::print_lines([to_json(&outcome, contacts.skipped())])?;
+        crate::print_lines([to_json(&outcome, skipped)])?;
     } else {
         crate::print_lines(outcome.matches.iter().map(|Match { identifier, payload }| match payload {
             Some(payload) => format!("{}\t{}", identifier.as_str(), hex::encode(payload)),
@@ -80,7 +83,8 @@ pub async fn run(args: &Args) -> Result<()> {
         }
     }
     // Saved after printing, so that a failure in between reports who joined twice rather than never.
-    if let Some(path) = &args.state {
+    // A file with nobody in it is more often a failed export than a reason to forget everyone.
+    if let Some(path) = args.state.as_ref().filter(|_| asked > 0) {
         kith_store::write_private_file(path, &outcome.state)?;
     }
     eprintln!(
@@ -90,7 +94,7 @@ pub async fn run(args: &Args) -> Result<()> {
         started.elapsed().as_secs_f64(),
         (traffic.sent + traffic.received).div_ceil(1000),
         outcome.quota_left.map_or(String::new(), |left| format!("; {left} left of the quota")),
-        contacts.summary(),
+        summary,
     );
     Ok(())
 }

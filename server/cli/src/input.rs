@@ -90,6 +90,14 @@ impl InputArgs {
         Ok(Contacts { reader, failure: cannot_read(path), count: 0, skips: self.skip_report() })
     }
 
+    /// The same, for commands to which an empty file is a list of nobody.
+    pub fn contacts_if_any(&self, path: &Path, limits: Limits) -> Result<Option<Contacts>> {
+        match self.contacts(path, limits) {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::Empty)) => Ok(None),
+            contacts => contacts.map(Some),
+        }
+    }
+
     pub fn skip_report(&self) -> SkipReport {
         SkipReport { listed: if self.all_skipped { u64::MAX } else { LISTED_SKIPS }, counts: BTreeMap::new() }
     }

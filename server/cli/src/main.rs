@@ -69,6 +69,7 @@ fn main() -> ExitCode {
 
 fn block_on(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
+    runtime.block_on(async { kith_net::survive_file_size_limit() });
     let result = runtime.block_on(command);
     // A snapshot that is half built is only a draft, so there is no need to wait for it.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));

@@ -221,10 +221,14 @@ impl Config {
         } else if times
             .iter()
             .chain(&counts)
-            .chain([&self.quota_refill_seconds])
+            .chain([&self.quota_refill_seconds, &self.quota_lookups])
             .any(|value| !(1..1 << 31).contains(value))
         {
             Err("time-outs, intervals and caps must be at least 1, and below 2^31".into())
+        } else if self.log_retention_seconds.max(self.drain_seconds) >= 1 << 31 {
+            Err("`log_retention_seconds` and `drain_seconds` must be below 2^31".into())
+        } else if self.threads > 1024 {
+            Err("`threads` is at most 1,024".into())
         } else if self.database.is_some() && !matches!(self.role, Role::Leader | Role::Dealer) {
             Err(format!("a {} keeps its log in its own folder, and takes no `database`", self.role))
         } else {
@@ -261,8 +265,7 @@ impl Config {
         Duration::from_secs(self.peer_seconds)
     }
 
-    /// A server that waits on the leader must outlast the leader's patience with its client. Otherwise a
-    /// stalling client could make the lookup look like the servers' failure, and get its quota back.
+    /// A server that waits on the leader must outlast the leader's patience with its client.
     pub(crate) fn leader_timeout(&self) -> Duration {
         Duration::from_secs(self.client_seconds + self.peer_seconds)
     }

@@ -5,6 +5,7 @@ pub mod client;
 mod compute;
 pub mod config;
 pub mod directory;
+mod health;
 mod metrics;
 mod node;
 mod replication;

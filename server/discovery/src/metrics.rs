@@ -20,6 +20,7 @@ pub struct Metrics {
     pub lookups_in_flight: Gauge,
     pub epoch: Gauge,
     pub users: Gauge,
+    pub snapshot_time: Gauge,
     pub ready: Gauge,
     cpu_seconds: Gauge<f64, AtomicU64>,
     resident_bytes: Gauge,
@@ -52,6 +53,12 @@ impl Metrics {
             lookups_in_flight: add(all, "kith_lookups_in_flight", "Lookups under way", Gauge::default()),
             epoch: add(all, "kith_epoch", "The last log entry that lookups see", Gauge::default()),
             users: add(all, "kith_users", "Registered identifiers, or 0 for a dealt table", Gauge::default()),
+            snapshot_time: add(
+                all,
+                "kith_snapshot_time_seconds",
+                "The Unix time of the newest loaded import, checkpoint or deal",
+                Gauge::default(),
+            ),
             ready: add(all, "kith_ready", "1 while the server can serve lookups", Gauge::default()),
             cpu_seconds: add(all, "kith_process_cpu_seconds", "CPU time since the start", Gauge::default()),
             resident_bytes: add(

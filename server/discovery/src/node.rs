@@ -3,12 +3,10 @@
 use std::fs::File;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::extract::State;
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use futures::FutureExt;
 use futures::future::{join_all, pending};
@@ -24,7 +22,7 @@ use crate::directory::{Directory, Import, ImportOptions, Policy, Store};
 use crate::metrics::Metrics;
 use crate::replication::{self, Peer, Purpose};
 use crate::secrets::{parse_public_key, read_server_key};
-use crate::{admin, invalid};
+use crate::{admin, health, invalid};
 
 const LINK_HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -35,6 +33,7 @@ pub struct Node {
     pub compute: Compute,
     pub metrics: Metrics,
     pub shutdown: CancellationToken,
+    listening: AtomicBool,
     dialer: Dialer,
     tls: Option<Tls>,
     /// Whose log this server copies.
@@ -105,6 +104,7 @@ impl Node {
             compute,
             metrics,
             shutdown,
+            listening: AtomicBool::new(false),
             dialer,
             tls,
             source,
@@ -214,48 +214,27 @@ impl Node {
             tracing::info!("starting with an empty directory, blinded and without payloads");
             Import::begin(store, ImportOptions::default()).await?.finish().await?;
         }
-        self.directory.load_from_disk().await?;
-        if config.owns_directory() && config.replica_urls.is_empty() && self.directory.newest().is_none() {
-            self.directory.load_newest().await?;
-        }
-        if let (Role::Leader | Role::Dealer, Some((base, _))) = (config.role, store.base().await?) {
+        if let Some((base, _)) = store.base().await?.filter(|_| config.owns_directory()) {
             store.keyring.key_for(base.format.mode)?;
+        }
+        self.directory.load_from_disk().await?;
+        if config.owns_directory() && config.replica_urls.is_empty() && self.directory.current().is_none() {
+            self.directory.load_newest().await?;
         }
         Ok(())
     }
 
-    async fn readiness(&self) -> Result<(), &'static str> {
+    pub async fn readiness(&self) -> Result<(), &'static str> {
+        let store = &self.directory.store;
         if self.shutdown.is_cancelled() {
-            Err("draining\n")
-        } else if self.directory.newest().is_none() {
-            Err("no table is loaded yet\n")
-        } else {
-            self.directory.store.log.ping().await.map_err(|_| "the database cannot be reached\n")
+            return Err("draining\n");
         }
-    }
-
-    fn health_routes(self: &Arc<Self>) -> Router {
-        let ready = async |State(node): State<Arc<Self>>| {
-            node.readiness()
-                .await
-                .map(|()| "ready\n")
-                .map_err(|cause| (StatusCode::SERVICE_UNAVAILABLE, cause))
-        };
-        Router::new().route("/livez", get("alive\n")).route("/readyz", get(ready)).with_state(self.clone())
-    }
-
-    fn monitor_routes(self: &Arc<Self>) -> Router {
-        let metrics = async |State(node): State<Arc<Self>>| {
-            let progress = node.directory.newest().map(|newest| newest.progress());
-            node.metrics.epoch.set(progress.as_ref().map_or(0, |progress| progress.epoch as i64));
-            node.metrics.users.set(progress.map_or(0, |progress| progress.records[0] as i64));
-            node.metrics.ready.set(node.readiness().await.is_ok().into());
-            (
-                [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-                node.metrics.render(),
-            )
-        };
-        Router::new().route("/metrics", get(metrics)).with_state(self.clone()).merge(self.health_routes())
+        let current = self.directory.current().filter(|_| self.listening.load(Relaxed));
+        let current = current.ok_or("no current table is loaded yet\n")?;
+        if self.config.role == Role::Leader && store.keyring.key_for(current.label.format.mode).is_err() {
+            return Err("the table's OPRF key is not in the key file\n");
+        }
+        store.log.ping().await.map_err(|_| "the database cannot be reached\n")
     }
 
     /// Serves `routes` and does `chores` until shutdown, and then lets running lookups finish.
@@ -266,22 +245,26 @@ impl Node {
             max_connections: config.max_connections,
             ..ServeOptions::default()
         };
-        let mut services = vec![(config.listen, options(true), routes.merge(self.health_routes()))];
+        let mut services = vec![(config.listen, options(true), routes.merge(health::probes(self)))];
         if let Some(address) = config.admin_listen.filter(|_| config.owns_directory()) {
             self.require_tls(address)?;
             services.push((address, options(!address.ip().is_loopback()), admin::routes(self)?));
         }
-        services
-            .extend(config.monitor_listen.map(|address| (address, options(false), self.monitor_routes())));
+        // Monitoring answers from before the table is loaded until draining is over.
+        let monitoring = CancellationToken::new();
+        let _monitoring = monitoring.clone().drop_guard();
+        if let Some(address) = config.monitor_listen {
+            let routes = health::probes(self).merge(health::metrics(self));
+            tokio::spawn(kith_net::serve(bind(address).await?, ServeOptions::default(), routes, monitoring));
+        }
 
-        self.load().await?;
+        let Some(loaded) = self.shutdown.run_until_cancelled(self.load()).await else { return Ok(()) };
+        loaded?;
         let mut listeners = Vec::new();
         for (address, options, routes) in services {
-            let listener = TcpListener::bind(address)
-                .await
-                .map_err(|error| invalid(format!("cannot listen on {address}: {error}")))?;
-            listeners.push(kith_net::serve(listener, options, routes, self.shutdown.clone()));
+            listeners.push(kith_net::serve(bind(address).await?, options, routes, self.shutdown.clone()));
         }
+        self.listening.store(true, Relaxed);
         let (public_key, kernel) = (hex::encode(self.key.public()), self.compute.kernel().name());
         tracing::info!(role = config.role.name(), listen = %config.listen, public_key, kernel, "listening");
 
@@ -309,6 +292,10 @@ impl Node {
         }
         Ok(())
     }
+}
+
+async fn bind(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| invalid(format!("cannot listen on {address}: {error}")))
 }
 
 pub fn busy(cause: &str) -> Error {

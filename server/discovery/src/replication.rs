@@ -85,19 +85,29 @@ impl Peer {
 
 /// Copies `source`'s log into the directory's own, for ever.
 pub async fn follow(source: &Peer, directory: &Directory) {
-    let mut trouble = Trouble::default();
     const TASK: &str = "cannot follow the directory's owner";
+    let (mut trouble, mut trusts_own_log) = (Trouble::default(), true);
     loop {
         let stream = async {
             let log = &directory.store.log;
             let epoch = log.last_epoch().await?.unwrap_or(0);
-            let mut link =
-                source.call(&Purpose::Follow { last: log.id_at(epoch).await?.map(|id| (epoch, id)) }).await?;
+            let last = log.id_at(epoch).await?.map(|id| (epoch, id)).filter(|_| trusts_own_log);
+            let mut link = source.call(&Purpose::Follow { last }).await?;
             link.inner.set_timeout(Some(SILENCE));
             loop {
-                let Entries { reset, entries } = link.receive().await?;
+                let Entries { reset, entries } = tokio::select! {
+                    entries = link.receive() => entries?,
+                    () = directory.log_is_suspect.notified() => {
+                        trusts_own_log = false;
+                        return Ok(());
+                    }
+                };
                 if !entries.is_empty() {
                     log.copy(&entries, reset).await?;
+                    if reset {
+                        trusts_own_log = true;
+                        directory.drop_all_generations();
+                    }
                     directory.notice_entries();
                 }
                 trouble.report(TASK, Ok(())).await;

@@ -13,7 +13,7 @@ mod upgrade;
 pub use dial::Dialer;
 pub use serve::{ServeOptions, serve};
 pub use sign_in::SignIn;
-pub use signal::shutdown_signal;
+pub use signal::{shutdown_signal, survive_file_size_limit};
 pub use socket::{Socket, accept};
 pub use tls::Tls;
 pub use tokio_util::sync::CancellationToken;

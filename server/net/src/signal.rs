@@ -1,4 +1,4 @@
-//! The operator's request to stop.
+//! Signals from the operator and the system.
 
 /// Resolves on SIGTERM or Ctrl-C. Call it inside a Tokio runtime, before announcing readiness:
 /// signals are caught from the call on, not from the first poll.
@@ -19,4 +19,15 @@ pub fn shutdown_signal() -> impl Future<Output = ()> + Send + 'static {
 #[cfg(not(unix))]
 pub async fn shutdown_signal() {
     tokio::signal::ctrl_c().await.expect("Ctrl-C can be caught");
+}
+
+/// Makes a write past the process's file-size limit fail like one to a full disk, not end the process.
+/// Call it inside a Tokio runtime.
+pub fn survive_file_size_limit() {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        const SIGXFSZ: i32 = 25;
+        // The handler stays installed after its stream is dropped.
+        drop(tokio::signal::unix::signal(SIGXFSZ.into()));
+    }
 }

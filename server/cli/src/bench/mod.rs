@@ -1,6 +1,7 @@
 //! `kith bench`
 
 mod discover;
+mod load;
 mod matching;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use kith_bench::Report;
 pub enum Benchmark {
     Discover(discover::Args),
     Match(matching::Args),
+    Load(load::Args),
 }
 
 pub fn run(benchmark: &Benchmark) -> Result<()> {
@@ -19,6 +21,7 @@ pub fn run(benchmark: &Benchmark) -> Result<()> {
     match benchmark {
         Benchmark::Match(args) => crate::block_on(matching::run(args)),
         Benchmark::Discover(args) => crate::block_on(discover::run(args)),
+        Benchmark::Load(args) => crate::block_on(load::run(args)),
     }
 }
 

@@ -70,7 +70,10 @@ pub fn read_users(
     input: &InputArgs,
     mut each: impl FnMut(&Identifier, &[u8], u64) -> Result<()>,
 ) -> Result<String> {
-    let (mut contacts, mut contact) = (input.contacts(path, Limits::NONE)?, Contact::default());
+    let Some(mut contacts) = input.contacts_if_any(path, Limits::NONE)? else {
+        return Ok("an empty file".into());
+    };
+    let mut contact = Contact::default();
     while contacts.read_into(&mut contact)? {
         let payload =
             parse_payload(&contact.payload).map_err(|cause| anyhow!("line {}: {cause}", contact.line))?;

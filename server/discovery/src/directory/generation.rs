@@ -38,7 +38,7 @@ impl Drop for Version {
     }
 }
 
-/// Why a generation takes no more entries. It can still be read at its last epoch.
+/// Why a generation takes no more entries. It can be read at its last epoch until it is stale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Frozen {
     Overfull,
@@ -60,6 +60,8 @@ struct Timeline {
     progress: Progress,
     /// Oldest first, and never empty.
     versions: VecDeque<Arc<Version>>,
+    /// When a frozen generation becomes too old to answer from.
+    stale_at: Option<Instant>,
 }
 
 pub struct Generation {
@@ -98,7 +100,7 @@ impl Generation {
             base_time: base.time,
             loaded: Instant::now(),
             tables: RwLock::new(tables),
-            timeline: Mutex::new(Timeline { progress, versions: [Arc::new(version)].into() }),
+            timeline: Mutex::new(Timeline { progress, versions: [Arc::new(version)].into(), stale_at: None }),
         })
     }
 
@@ -110,8 +112,20 @@ impl Generation {
         self.timeline.lock().versions.back().expect("there is always a version").clone()
     }
 
-    pub fn entries(&self) -> u64 {
-        self.head().tables[0].geometry.entries()
+    /// Time enough for a server to build or fetch a generation of this size.
+    pub fn handover(&self) -> Duration {
+        Duration::from_secs(60 + self.head().tables[0].geometry.entries() / 500_000)
+    }
+
+    /// Whether it stopped following the log so long ago that its successor should have come.
+    pub fn is_stale(&self) -> bool {
+        self.timeline.lock().stale_at.is_some_and(|moment| moment <= Instant::now())
+    }
+
+    /// If it is frozen, makes it stale at once.
+    pub fn end_grace(&self) {
+        let stale_at = &mut self.timeline.lock().stale_at;
+        *stale_at = stale_at.map(|_| Instant::now());
     }
 
     /// Whether a table is near enough to full that a checkpoint should size it anew.
@@ -132,8 +146,9 @@ impl Generation {
             assert_eq!(entry.epoch, progress.epoch + 1);
             let changes = match entry.kind {
                 EntryKind::Changes => entry.changes(self.label.cell_bytes())?,
-                EntryKind::Checkpoint => Vec::new(),
-                EntryKind::Import => return self.freeze(Frozen::Replaced),
+                EntryKind::Checkpoint if entry.base()?.history == self.label.history => Vec::new(),
+                // Clients' states from this history must not be honoured past its end.
+                EntryKind::Checkpoint | EntryKind::Import => return self.freeze(Frozen::Replaced),
             };
             let mut deltas = vec![Vec::new(); tables.len()];
             if change(&mut tables, &changes, &mut progress.records, &mut deltas).is_err() {
@@ -162,7 +177,9 @@ impl Generation {
     }
 
     fn freeze(&self, why: Frozen) -> Result<()> {
-        self.timeline.lock().progress.frozen = Some(why);
+        let stale_at = Some(Instant::now() + self.handover());
+        let mut timeline = self.timeline.lock();
+        (timeline.progress.frozen, timeline.stale_at) = (Some(why), stale_at);
         Ok(())
     }
 

@@ -39,12 +39,21 @@ pub(crate) struct Directory {
     log_grew: Notify,
     /// A generation that came out unlike the leader's, and so is fetched rather than built.
     distrusted: Mutex<Option<Id>>,
+    /// Asks the follower to copy the log again from its last base.
+    pub log_is_suspect: Notify,
 }
 
 impl Directory {
     pub fn new(store: Store, sources: Vec<Peer>) -> Self {
-        let generations = watch::Sender::default();
-        Self { store, sources, generations, log_grew: Notify::new(), distrusted: Mutex::default() }
+        let (generations, distrusted) = Default::default();
+        Self {
+            store,
+            sources,
+            generations,
+            log_grew: Notify::new(),
+            distrusted,
+            log_is_suspect: Notify::new(),
+        }
     }
 
     pub fn generations(&self) -> Vec<Arc<Generation>> {
@@ -53,6 +62,16 @@ impl Directory {
 
     pub fn newest(&self) -> Option<Arc<Generation>> {
         self.generations.borrow().first().cloned()
+    }
+
+    /// The newest generation, unless it has fallen too far behind the log to answer from.
+    pub fn current(&self) -> Option<Arc<Generation>> {
+        self.newest().filter(|newest| !newest.is_stale())
+    }
+
+    /// For when the log has been replaced, so that no table keeps entries that it no longer holds.
+    pub fn drop_all_generations(&self) {
+        self.generations.send_modify(Vec::clear);
     }
 
     /// Spares the wait for the next poll.
@@ -108,13 +127,14 @@ impl Directory {
         })
     }
 
-    /// Drops a generation that differs from the leader's, so that it is fetched afresh.
+    /// Drops a generation that differs from the leader's, so that its snapshot and log are fetched afresh.
     pub fn distrust(&self, id: Id) {
         *self.distrusted.lock() = Some(id);
         if let Err(error) = self.store.folder.set_aside(&id) {
             tracing::warn!(%error, "cannot set a snapshot aside");
         }
         self.drop_generation(id);
+        self.log_is_suspect.notify_one();
     }
 
     fn drop_generation(&self, id: Id) {

@@ -17,7 +17,11 @@ impl Directory {
                 Err(error) if error.code == Code::Malformed => {
                     tracing::error!(error = error.message, "passing over a snapshot")
                 }
-                result => return result,
+                result => {
+                    // Before the restart this server may have answered from a later epoch, and must not go back.
+                    self.generations().iter().for_each(|generation| generation.end_grace());
+                    return result;
+                }
             }
         }
         Ok(())
@@ -80,7 +84,10 @@ impl Directory {
                 .to_owned();
         for source in &self.sources {
             match replication::fetch(source, &base.id, &self.store.folder).await {
-                Ok(()) => return Ok(()),
+                Ok(()) => {
+                    tracing::info!(id = hex::encode(base.id), from = source.url, "fetched a snapshot");
+                    return Ok(());
+                }
                 Err(error) => cause = format!("fetching it from {} failed: {}", source.url, error.message),
             }
         }
@@ -106,13 +113,14 @@ impl Directory {
         let generation = Arc::new(self.setting_damage_aside(base, loaded.await)?);
         if self.catch_up(&generation).await? {
             let progress = generation.progress();
+            self.generations.send_modify(|generations| generations.insert(0, generation));
+            self.notice_entries();
             tracing::info!(
                 snapshot = hex::encode(base.id),
                 epoch = progress.epoch,
                 users = progress.records[0],
                 "loaded a table"
             );
-            self.generations.send_modify(|generations| generations.insert(0, generation));
         }
         Ok(())
     }

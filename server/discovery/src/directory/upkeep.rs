@@ -1,6 +1,6 @@
 //! When to start a new generation, and when the old ones leave memory and disk.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kith_discovery::table::Id;
 use kith_store::changes::Base;
@@ -40,8 +40,7 @@ impl Policy {
 
     /// How long the generations before this one stay: time for a slower peer to build or fetch it.
     fn handover(&self, generation: &Generation) -> Duration {
-        let entries = generation.entries();
-        Duration::from_secs((60 + entries / 500_000).min(self.retention_seconds))
+        generation.handover().min(Duration::from_secs(self.retention_seconds))
     }
 }
 
@@ -50,21 +49,28 @@ impl Directory {
     pub async fn keep_up(&self, policy: Policy) {
         let (mut trouble, mut swept) = (Trouble::default(), None);
         loop {
-            let round = async {
-                self.load_newest().await?;
-                let Some(newest) = self.newest() else { return Ok(()) };
-                if policy.wants_checkpoint(&newest) {
-                    // Another replica may have got there first, and then there is nothing to do.
-                    let base = Base { format: newest.label.format, history: newest.label.history };
-                    self.store
-                        .append(EntryKind::Checkpoint, &base, Guard::NoBaseAfter(newest.base_epoch))
-                        .await?;
-                }
-                self.retire(policy, &newest, &mut swept).await
+            let started = Instant::now();
+            let advanced = self.advance(policy).await;
+            // Retiring frees space, so it goes ahead even when a full disk has stopped the rest.
+            let retired = match self.newest() {
+                Some(newest) => self.retire(policy, &newest, &mut swept).await,
+                None => Ok(()),
             };
-            trouble.report("cannot bring the snapshots up to date", round.await).await;
-            tokio::time::sleep(POLL).await;
+            // A build that keeps failing takes at most half of the time.
+            let pause = if advanced.is_err() { started.elapsed().max(POLL) } else { POLL };
+            trouble.report("cannot bring the snapshots up to date", advanced.and(retired)).await;
+            tokio::time::sleep(pause).await;
         }
+    }
+
+    async fn advance(&self, policy: Policy) -> Result<()> {
+        self.load_newest().await?;
+        if let Some(newest) = self.newest().filter(|newest| policy.wants_checkpoint(newest)) {
+            // Another replica may have got there first, and then there is nothing to do.
+            let base = Base { format: newest.label.format, history: newest.label.history };
+            self.store.append(EntryKind::Checkpoint, &base, Guard::NoBaseAfter(newest.base_epoch)).await?;
+        }
+        Ok(())
     }
 
     async fn retire(&self, policy: Policy, newest: &Generation, swept: &mut Option<Vec<Id>>) -> Result<()> {
@@ -83,22 +89,26 @@ impl Directory {
             base.epoch <= newest.base_epoch && base.time + policy.retention_seconds <= unix_time()
         };
         let first_kept = bases.iter().rposition(is_old).unwrap_or(0);
-        if first_kept > 0 {
-            self.store.log.truncate_before(bases[first_kept].epoch).await?;
-        }
 
         // The snapshot before the newest stays while the log does, to rebuild from if the newest is damaged.
         let wanted = |bases: &[Entry]| {
             let newest = bases.iter().position(|base| base.id == newest.label.id)?;
             Some(bases[newest.saturating_sub(1)..].iter().map(|base| base.id).collect::<Vec<_>>())
         };
-        if wanted(&bases[first_kept..]) != *swept
-            && let Some(_lock) = self.store.folder.try_lock_drafts()?
+        let Some(first) = bases.get(first_kept) else { return Ok(()) };
+        if first_kept == 0 && wanted(&bases) == *swept {
+            return Ok(());
+        }
+        // With nothing left to cut, this still finishes an erasure that a crash or a full disk interrupted.
+        *swept = None;
+        let truncated = self.store.log.truncate_before(first.epoch).await;
+        if let Some(_lock) = self.store.folder.try_lock_drafts()?
             && let Some(wanted) = wanted(&self.store.log.bases().await?)
         {
             let folder = self.store.folder.clone();
-            *swept = Some(blocking(move || folder.sweep(&wanted).map(|()| wanted)).await?);
+            let wanted = blocking(move || folder.sweep(&wanted).map(|()| wanted)).await?;
+            *swept = truncated.is_ok().then_some(wanted);
         }
-        Ok(())
+        truncated
     }
 }

@@ -75,7 +75,7 @@ impl Dealer {
     async fn deal_for_ever(self: &Arc<Self>) {
         let mut trouble = Trouble::default();
         loop {
-            let Some(generation) = self.node.directory.newest() else {
+            let Some(generation) = self.node.directory.current() else {
                 tokio::time::sleep(POLL).await;
                 continue;
             };

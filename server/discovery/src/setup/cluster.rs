@@ -1,6 +1,6 @@
 //! A whole deployment as child processes on loopback, for the demo, the benchmarks and the tests.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use kith_crypto::noise::PublicKey;
 use kith_wire::{Code, Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::net::{TcpSocket, TcpStream};
 use tokio::process::{Child, Command};
 
 use super::init;
@@ -35,8 +35,15 @@ pub struct Cluster {
     pub servers: Vec<Server>,
     pub admin: SocketAddr,
     pub log_level: &'static str,
-    /// Keeps the ports from being given out twice, until the first server starts.
-    reserved: Vec<TcpListener>,
+    /// Bound but not listening, which keeps the ports from being given to anyone else.
+    reserved: Vec<TcpSocket>,
+}
+
+fn hold(address: SocketAddr) -> std::io::Result<(SocketAddr, TcpSocket)> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    Ok((socket.local_addr()?, socket))
 }
 
 impl Cluster {
@@ -55,11 +62,9 @@ impl Cluster {
         }
         let mut reserved = Vec::new();
         let mut reserve = |address: SocketAddr| {
-            let bound =
-                TcpListener::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
-            let (address, listener) =
-                bound.map_err(|error| invalid(format!("cannot listen on {address}: {error}")))?;
-            reserved.push(listener);
+            let (address, socket) =
+                hold(address).map_err(|error| invalid(format!("cannot listen on {address}: {error}")))?;
+            reserved.push(socket);
             Ok::<_, Error>(address)
         };
         let any = SocketAddr::from(([127, 0, 0, 1], 0));
@@ -140,7 +145,10 @@ impl Cluster {
 
     /// Starts one server and does not wait for it. It ends when this process does.
     pub fn spawn(&mut self, role: Role) -> Result<()> {
-        self.reserved.clear();
+        // Only Linux lets a server listen on a port that is still held, and so keep it across restarts.
+        if !cfg!(target_os = "linux") {
+            self.reserved.clear();
+        }
         let mut command = Command::new(&self.executable);
         command.env("KITH_LOG", self.log_level);
         let server = self.server_mut(role);

@@ -1,7 +1,8 @@
 //! The change log: entries with consecutive epochs.
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use kith_wire::Result;
+use kith_wire::{Result, encode};
+use twox_hash::XxHash3_64;
 
 use super::Database;
 use super::connection::{Access, Connection, Outcome, Row, Value, damaged, fatal};
@@ -10,7 +11,7 @@ use super::connection::{Access, Connection, Outcome, Row, Value, damaged, fatal}
 /// `kith_deletions` counts deletions and purges, so that a crash between the two is made good.
 pub(super) const TABLES: &[&str] = &[
     "CREATE TABLE kith_log (epoch BIGINT PRIMARY KEY, id BYTEA NOT NULL UNIQUE, time BIGINT NOT NULL,
-        kind BIGINT NOT NULL, body BYTEA NOT NULL)",
+        kind BIGINT NOT NULL, body BYTEA NOT NULL, checksum BYTEA NOT NULL)",
     "CREATE INDEX kith_log_bases ON kith_log (epoch) WHERE kind <> 0",
     "CREATE TABLE kith_latest (kind BIGINT PRIMARY KEY, epoch BIGINT NOT NULL)",
     "CREATE TABLE kith_deletions (made BIGINT PRIMARY KEY, purged BIGINT NOT NULL)",
@@ -34,6 +35,11 @@ impl Entry {
     pub const MAX_BODY: usize = 16 << 20;
     /// What an encoded entry takes besides its body.
     pub const OVERHEAD: usize = 37;
+
+    /// Neither database checks its rows by default, and an altered one would reach every server's table.
+    fn checksum(&self) -> [u8; 8] {
+        XxHash3_64::oneshot(&encode(self)).to_le_bytes()
+    }
 }
 
 /// Leaves out the body, which holds users' digests.
@@ -194,11 +200,17 @@ fn holds(db: &mut dyn Connection, guard: Guard) -> Outcome<bool> {
 }
 
 fn select(db: &mut dyn Connection, condition: &str, parameters: &[Value<'_>]) -> Outcome<Vec<Entry>> {
-    let sql = format!("SELECT epoch, id, time, kind, body FROM kith_log WHERE {condition} ORDER BY epoch");
+    let sql = format!(
+        "SELECT epoch, id, time, kind, body, checksum FROM kith_log WHERE {condition} ORDER BY epoch"
+    );
     let entry = |mut row: Row| {
         let (epoch, id, time) = (row.number()?, row.bytes()?, row.number()?);
         let kind = u8::try_from(row.number()?).ok().and_then(|kind| borsh::from_slice(&[kind]).ok());
-        Ok(Entry { epoch, id, time, kind: kind.ok_or_else(damaged)?, body: row.bytes()? })
+        let entry = Entry { epoch, id, time, kind: kind.ok_or_else(damaged)?, body: row.bytes()? };
+        if row.bytes::<[u8; 8]>()? != entry.checksum() {
+            return Err(fatal(format!("entry {epoch} of the change log is damaged")));
+        }
+        Ok(entry)
     };
     db.query(&sql, parameters)?.into_iter().map(entry).collect()
 }
@@ -210,9 +222,16 @@ fn insert(db: &mut dyn Connection, entry: &Entry) -> Outcome<()> {
     if entry.epoch.max(entry.time) >= i64::MAX as u64 {
         return Err(fatal("an entry's epoch or time is out of range"));
     }
-    let (epoch, kind) = (entry.epoch, entry.kind as u64);
-    let values = [epoch.into(), entry.id[..].into(), entry.time.into(), kind.into(), entry.body[..].into()];
-    db.query("INSERT INTO kith_log VALUES ($1, $2, $3, $4, $5)", &values)?;
+    let (epoch, kind, checksum) = (entry.epoch, entry.kind as u64, entry.checksum());
+    let values = [
+        epoch.into(),
+        entry.id[..].into(),
+        entry.time.into(),
+        kind.into(),
+        entry.body[..].into(),
+        checksum[..].into(),
+    ];
+    db.query("INSERT INTO kith_log VALUES ($1, $2, $3, $4, $5, $6)", &values)?;
     if entry.kind != EntryKind::Changes {
         let latest = "INSERT INTO kith_latest VALUES ($1, $2) ON CONFLICT (kind) DO UPDATE SET epoch = $2";
         db.query(latest, &[kind.into(), epoch.into()])?;

@@ -9,8 +9,10 @@ use kith_wire::{Channel, Code, Error, Result, is_abort};
 
 use crate::replication::{Peer, Purpose};
 
+/// Once the account has been charged, the only quota left to run out is the helper's.
 pub fn is_servers_fault(error: &Error) -> bool {
-    matches!(error.code, Code::HelperUnavailable | Code::TablesDiffer | Code::Busy | Code::Internal)
+    use Code::{Busy, HelperUnavailable, Internal, QuotaExceeded, TablesDiffer};
+    matches!(error.code, HelperUnavailable | TablesDiffer | Busy | Internal | QuotaExceeded)
 }
 
 /// A client, which may keep the leader waiting only so long for a frame, and so long in all.
@@ -18,18 +20,25 @@ pub struct Client {
     pub socket: Socket,
     step: Duration,
     patience: Duration,
+    waited: Duration,
 }
 
 impl Client {
     pub fn new(socket: Socket, step: Duration, patience: Duration) -> Self {
-        Self { socket, step, patience }
+        Self { socket, step, patience, waited: Duration::ZERO }
+    }
+
+    /// A client that dawdles can outlast a proxy's or the helper's time-out on the idle link, and so
+    /// break it at will. Only one that took less than a step's time in all is clear of that.
+    pub fn was_prompt(&self) -> bool {
+        self.waited < self.step
     }
 
     async fn timed<T>(&mut self, wait: impl AsyncFnOnce(&mut Socket) -> Result<T>) -> Result<T> {
-        self.socket.set_timeout(Some(self.step.min(self.patience)));
+        self.socket.set_timeout(Some(self.step.min(self.patience.saturating_sub(self.waited))));
         let started = Instant::now();
         let result = wait(&mut self.socket).await;
-        self.patience = self.patience.saturating_sub(started.elapsed());
+        self.waited += started.elapsed();
         // A socket reports the peer's own abort or close code, which here the client chose.
         result.map_err(|error| match error.code {
             Code::Timeout => Error::new(Code::Timeout, "the client took too long"),

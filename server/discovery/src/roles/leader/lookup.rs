@@ -48,7 +48,7 @@ impl Leader {
         let hello: Hello = tokio::time::timeout(GREETING_TIMEOUT, client.receive())
             .await
             .map_err(|_| Error::new(Code::Timeout, "the client sent no greeting"))??;
-        let newest = self.node.directory.newest().ok_or_else(|| busy("it has no table yet"))?;
+        let newest = self.node.directory.current().ok_or_else(|| busy("it has no current table yet"))?;
         leader::check_wishes(&hello.wishes, newest.label.format.rules, self.node.config.inner_psi as u8)?;
         let ticket =
             self.admission.admit(hello.token.as_deref(), hello.wishes.class, newest.label.format.mode)?;
@@ -59,7 +59,7 @@ impl Leader {
         let (helper, share_holders) = try_join(Server::call(&self.helper, "helper"), share_holders).await?;
         let mut links = Links { helper, share_holders };
         let result = self.look_up(client, &mut links, hello, &ticket).await;
-        if result.as_ref().is_err_and(is_servers_fault) {
+        if result.as_ref().is_err_and(is_servers_fault) && client.was_prompt() {
             ticket.refund().await;
         }
         for server in links.share_holders.into_iter().chain([links.helper]) {
@@ -98,8 +98,12 @@ impl Leader {
                 )
             })
             .collect();
-        let candidates =
-            pins.iter().map(|pin| self.propose(pin, hello.wishes.class)).collect::<Result<_>>()?;
+        // While the OPRF key changes, this server may hold the key of only some generations.
+        let mut proposals: Vec<_> = pins.iter().map(|pin| self.propose(pin, hello.wishes.class)).collect();
+        if proposals.iter().any(Result::is_ok) {
+            proposals.retain(Result::is_ok);
+        }
+        let candidates = proposals.into_iter().collect::<Result<_>>()?;
         let scanner = PinnedScanner { compute: &self.node.compute, pins };
         let host = LookupHost { scanner, ticket, keyring: &self.node.directory.store.keyring };
         leader::serve(client, links, hello, candidates, &host, &mut random::prg()).await

@@ -1,0 +1,135 @@
+//! A whole lookup in memory, in which the input damages, replaces or adds frames on any of the four
+//! directions. The client, the leader and the helper may fail, but none may panic, and nothing that a client
+//! sends may look like the servers' own failure, which would be refunded.
+#![no_main]
+
+use futures::executor::LocalPool;
+use futures::task::LocalSpawnExt;
+use kith_contacts::{Identifier, Kind, RULES_VERSION};
+use kith_crypto::noise::SecretKey;
+use kith_crypto::{Prg, dpf, oprf};
+use kith_discovery::client::Discovery;
+use kith_discovery::leader::{self, Host, Links};
+use kith_discovery::messages::{Hello, Open, Statement, Terms, VERSION};
+use kith_discovery::table::{Format, Geometry, Mode, Scope, TableInfo};
+use kith_discovery::{Scanner, helper, plan};
+use kith_wire::memory::{MemoryChannel, pair};
+use kith_wire::{Channel, Code, Result, is_abort};
+
+/// Changes the frame numbered `frame` of those that one end sends.
+#[derive(Clone)]
+struct Damage {
+    frame: u8,
+    how: u8,
+    offset: usize,
+    bytes: Vec<u8>,
+}
+
+struct Damaging(MemoryChannel, Option<Damage>);
+
+impl Channel for Damaging {
+    async fn send_frame(&mut self, mut frame: Vec<u8>) -> Result<()> {
+        if let Some(Damage { how, offset, bytes, .. }) = self.1.take_if(|damage| damage.frame == 0) {
+            let offset = offset % frame.len();
+            match how % 4 {
+                0 => frame[offset..].iter_mut().zip(bytes).for_each(|(byte, new)| *byte = new),
+                1 => drop(frame.splice(offset.., bytes)),
+                2 => drop(frame.splice(offset..offset, bytes)),
+                _ => self.0.send_frame(bytes).await?,
+            }
+        }
+        self.1.iter_mut().for_each(|damage| damage.frame -= 1);
+        self.0.send_frame(frame).await
+    }
+
+    async fn receive_frame(&mut self) -> Result<Vec<u8>> {
+        self.0.receive_frame().await
+    }
+}
+
+/// An empty table.
+struct Server(oprf::Key);
+
+impl Scanner for Server {
+    async fn scan(&self, terms: &Terms, _: dpf::Keys) -> Result<Vec<u8>> {
+        Ok(vec![0; terms.size().bytes()])
+    }
+}
+
+impl Host for Server {
+    async fn charge(&self, _: u64) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
+    async fn evaluate(&self, _: Mode, blinded: Vec<oprf::Element>) -> Result<Vec<oprf::Element>> {
+        self.0.evaluate_blinded(&blinded)
+    }
+}
+
+fn server() -> Server {
+    Server(oprf::Key::random(&mut Prg::new([1; 16])))
+}
+
+fn statement(flags: u8) -> Statement {
+    let mode = if flags & 4 == 0 { Mode::Plain } else { Mode::Blinded { key: server().0.id() } };
+    let table = TableInfo {
+        format: Format { mode, rules: RULES_VERSION, payload_bytes: flags & 8 },
+        history: [2; 16],
+        generation: [3; 16],
+        scope: Scope::Full,
+        epoch: 1,
+        day: 1,
+        geometry: Geometry::for_users(0, [4; 16]),
+        digest: [5; 32],
+        servers: 2,
+    };
+    let plan = plan::choose(4, table.geometry, table.record_bytes()).unwrap();
+    Statement { version: VERSION, table, class: 4, plan, inner_psi: 1 + (flags >> 4 & 1) }
+}
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let [flags, frame, how, low, high, ref bytes @ ..] = *data else { return };
+    let offset = u16::from_le_bytes([low, high]).into();
+    let damage = Damage { frame: frame % 12, how, offset, bytes: bytes.to_vec() };
+    let end = |number, channel| Damaging(channel, (flags % 4 == number).then(|| damage.clone()));
+    let ((a, b), (c, d)) = (pair(), pair());
+    let (mut client, mut to_client, to_helper, mut to_leader) = (end(0, a), end(1, b), end(2, c), end(3, d));
+    let (statement, key) = (statement(flags), SecretKey::from_bytes([6; 32]));
+    let contacts = vec![Identifier::from_canonical(Kind::Email, "ada@example.org".to_owned())];
+    let mut discovery = Discovery::new(contacts, key.public(), None, [7; 16]);
+
+    let client = async move {
+        if discovery.lookup(&mut client, None, drop).await.is_ok() {
+            discovery.finish().unwrap();
+        }
+    };
+    let leader = async move {
+        let mut links = Links { helper: to_helper, share_holders: Vec::new() };
+        let Ok(hello) = to_client.receive::<Hello>().await else { return };
+        let rng = &mut Prg::new([8; 16]);
+        let result = leader::serve(&mut to_client, &mut links, hello, vec![statement], &server(), rng).await;
+        // The leader's process discards the code in a client's abort.
+        if flags % 4 == 0 && !to_client.0.received.iter().any(|frame| is_abort(frame)) {
+            let refunded = [
+                Code::QuotaExceeded,
+                Code::HelperUnavailable,
+                Code::TablesDiffer,
+                Code::Busy,
+                Code::Internal,
+            ];
+            assert!(!result.is_err_and(|error| refunded.contains(&error.code)));
+        }
+    };
+    let helper = async move {
+        let Ok(open) = to_leader.receive::<Open>().await else { return };
+        let (no_shares, rng) = (&mut [] as &mut [Damaging], &mut Prg::new([9; 16]));
+        let result = helper::serve(&mut to_leader, no_shares, &open, statement, &key, &server(), rng).await;
+        if let Err(error) = result {
+            to_leader.abort(&error).await;
+        }
+    };
+    let mut pool = LocalPool::new();
+    let spawner = pool.spawner();
+    spawner.spawn_local(client).and(spawner.spawn_local(leader)).and(spawner.spawn_local(helper)).unwrap();
+    pool.run_until_stalled();
+});

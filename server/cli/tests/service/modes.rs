@@ -1,0 +1,102 @@
+//! Exact matches and payloads through the command line, in every mode.
+
+use std::process::Stdio;
+
+use kith_crypto::Prg;
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use crate::support::*;
+
+async fn every_deployment(flags: &[&str]) {
+    let mut traffic = Vec::new();
+    for servers in 2..=4 {
+        let mut registered = users(BOOK.step_by(2));
+        let mut service = Service::new(servers).with("deal_seconds", 2).serving(&registered, flags).await;
+        let mut bytes = Vec::new();
+        for inner_psi in ["kkrt", "ot-phasing"] {
+            service.set("inner_psi", inner_psi);
+            service.restart(Leader).await;
+            service.settles_on(&registered, &[]).await;
+            assert_eq!(
+                service.discover(BOOK, &[]).await.users(),
+                registered,
+                "{servers} servers, {inner_psi}"
+            );
+            eventually(async || {
+                let result = service.client().discover(book(), None).await;
+                result.map(|(_, used)| bytes.push((used.sent, used.received))).is_ok()
+            })
+            .await;
+        }
+        assert_ne!(bytes[0], bytes[1], "the inner PSI did not change");
+        traffic.push(bytes);
+
+        let before = service.change(&mut registered, &mut Prg::new([servers; 16])).await;
+        service.settles_on(&registered, &[before]).await;
+    }
+    assert!(traffic.iter().all(|bytes| *bytes == traffic[0]), "{traffic:?}");
+}
+
+#[tokio::test]
+async fn blinded_tables_on_two_three_and_four_servers() {
+    every_deployment(&[]).await;
+}
+
+#[tokio::test]
+async fn plain_tables_on_two_three_and_four_servers() {
+    every_deployment(&["--plain"]).await;
+}
+
+#[tokio::test]
+async fn books_of_no_contacts_one_and_more_than_a_lookup_holds() {
+    let registered = users((0..30_000).step_by(7));
+    let service = Service::new(2).serving(&registered, &[]).await;
+    for contacts in [0..0, 7..8, 8..9, 0..20_000] {
+        let expected = users(contacts.clone().filter(|number| number % 7 == 0));
+        assert_eq!(service.discover(contacts, &[]).await.users(), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_phone_and_an_email_share_a_payload_of_the_greatest_length() {
+    let (mut service, payload) = (Service::new(2), "c3".repeat(64));
+    service.write(
+        "users.csv",
+        format!("Phone,Email,Payload\n0171 3920014,Ada@Example.org,{payload}\n,bo@example.org,\n"),
+    );
+    service.kith(&["import", "users.csv", "--region", "DE"]).await.ok();
+    service.start().await.unwrap();
+    service.write("mine.txt", "+49 171 3920014\nada@example.org\nbo@example.org\ncy@example.org\n");
+    let key = hex::encode(service.helper_key().unwrap());
+    let printed =
+        service.kith(&["discover", "mine.txt", "--url", &service.url(), "--helper-key", &key]).await;
+    assert_eq!(
+        printed.ok().stdout,
+        format!("+491713920014\t{payload}\nada@example.org\t{payload}\nbo@example.org\n")
+    );
+}
+
+#[tokio::test]
+async fn the_demo_keeps_its_keys_and_users_between_runs() {
+    let scratch = Service::new(2);
+    let mut keys = Vec::new();
+    for registered in [vec![0, 1, 2], vec![0, 1, 2, 9]] {
+        let mut demo = tokio::process::Command::new(env!("CARGO_BIN_EXE_kith"));
+        demo.args(["demo", "--synthetic", "3", "--servers", "3", "--json", "--data"])
+            .arg(scratch.path("demo"));
+        let mut demo = demo.stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
+        let line = BufReader::new(demo.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
+        let details: Value = serde_json::from_str(&line).unwrap();
+        let [url, key] = ["url", "helperKey"].map(|name| details[name].as_str().unwrap());
+        eventually(async || {
+            let printed = scratch.discover(BOOK, &["--url", url, "--helper-key", key]).await;
+            printed.success && printed.users().into_keys().eq(registered.clone())
+        })
+        .await;
+        keys.push(key.to_owned());
+        scratch.kith(&["users", "add", user(9).as_str(), "--dir", "demo"]).await.ok();
+        assert!(system("sh", &["-c", &format!("kill -TERM {}", demo.id().unwrap())]));
+        assert!(demo.wait().await.unwrap().success());
+    }
+    assert_eq!(keys[0], keys[1]);
+}
