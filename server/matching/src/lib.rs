@@ -1,12 +1,13 @@
 //! List matching, from CSV file to CSV file.
 //!
-//! [`match_rows`] is the whole of a two-party match. It is built from parts that other kinds of matching share:
+//! [`match_rows`] and [`match_figure`] are each the whole of a two-party match. They are built from shared parts:
 //!
 //! - [`List`] reads a file's keys, and later writes its chosen rows to an [`Output`].
 //! - [`Spool`] holds keys in bounded memory, in partitions.
 //! - [`Peer`] is the encrypted connection, on which both parties have agreed on their [`Terms`].
 
 mod error;
+mod figure;
 mod list;
 mod output;
 mod pairing;
@@ -18,6 +19,9 @@ mod spool;
 mod terms;
 
 pub use error::{Error, Result};
+pub use figure::{
+    Amount, AmountColumn, Answer, DecimalMark, FigureJob, FigureSummary, Question, match_figure,
+};
 pub use list::{Counts, Key, List, Open, RowSet, replayable};
 pub use output::{Output, Staged};
 pub use pairing::{Endpoint, Meeting};

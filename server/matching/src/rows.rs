@@ -15,7 +15,7 @@ use crate::{
 };
 
 const MAX_ROWS: u64 = 1 << 32;
-const DEFAULT_BITS_PER_SECOND: u64 = 1_000_000_000;
+pub(crate) const DEFAULT_BITS_PER_SECOND: u64 = 1_000_000_000;
 
 pub struct RowsJob {
     pub list: List,
@@ -127,7 +127,7 @@ pub async fn match_rows(
 }
 
 /// Rows, not distinct keys, so that the size shows nothing of repeated, empty or unreadable keys.
-fn shown_size(counts: Counts, pad_to: Option<u64>) -> Result<u64> {
+pub(crate) fn shown_size(counts: Counts, pad_to: Option<u64>) -> Result<u64> {
     match pad_to.unwrap_or(counts.rows) {
         size if size < counts.rows => {
             let message = format!("the file has {} rows, more than --pad-to {size}", counts.rows);

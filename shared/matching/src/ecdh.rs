@@ -11,9 +11,9 @@ use kith_wire::{Channel, Result};
 use crate::tag_list::TagList;
 use crate::{Run, kind};
 
-const POINT: usize = 32;
+pub const POINT: usize = 32;
 /// About a tenth of a second's work, after which a party notices that its peer has gone.
-const BATCH: usize = 1024;
+pub const BATCH: usize = 1024;
 
 pub fn traffic(run: &Run) -> u64 {
     (2 * POINT * run.receiver_items + TagList::new(run, 1).bytes()) as u64
@@ -67,11 +67,11 @@ pub async fn receive(
 }
 
 /// Padding costs as much as an item, so the pace of the batches does not show where it starts.
-fn padded(items: &[Block], count: usize, rng: &mut Prg) -> Vec<Block> {
+pub fn padded(items: &[Block], count: usize, rng: &mut Prg) -> Vec<Block> {
     [items, &rng.blocks(count - items.len())].concat()
 }
 
-fn to_points(run: &Run, items: &[Block]) -> Vec<RistrettoPoint> {
+pub fn to_points(run: &Run, items: &[Block]) -> Vec<RistrettoPoint> {
     let to_point = |item: &Block| {
         let mut uniform = [0; 64];
         hasher("kith ecdh point", &[&run.session, &item.to_le_bytes()]).finalize_xof().fill(&mut uniform);
@@ -80,12 +80,12 @@ fn to_points(run: &Run, items: &[Block]) -> Vec<RistrettoPoint> {
     items.iter().map(to_point).collect()
 }
 
-fn read_points(bytes: &[u8]) -> Result<Vec<RistrettoPoint>> {
+pub fn read_points(bytes: &[u8]) -> Result<Vec<RistrettoPoint>> {
     bytes.chunks(POINT).map(read_point).collect()
 }
 
 /// The encodings of `scalar · point`. Doubled points can share one inversion, hence the halving.
-fn multiply(points: &[RistrettoPoint], scalar: &Scalar) -> Vec<u8> {
+pub fn multiply(points: &[RistrettoPoint], scalar: &Scalar) -> Vec<u8> {
     let half = zeroize::Zeroizing::new(scalar * Scalar::from(2u8).invert());
     let halves: Vec<RistrettoPoint> = points.iter().map(|point| point * *half).collect();
     RistrettoPoint::double_and_compress_batch(&halves).iter().flat_map(|point| point.0).collect()

@@ -1,5 +1,6 @@
 //! The two-party protocols side by side, over the encrypted sockets of `kith match` but without its files.
 
+pub mod circuits;
 mod naive;
 mod parties;
 

@@ -29,22 +29,29 @@ pub struct Measurement {
     pub bytes: u64,
 }
 
-pub async fn measure(method: Method, sets: &Arc<Sets>, link: Option<Link>) -> Result<Measurement> {
+/// For the listening side and the connecting side, with the relay between them if there is a link.
+pub async fn meetings(link: Option<Link>) -> Result<([Meeting; 2], Option<Relay>)> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let mut address = listener.local_addr()?;
-    let mut _relay = None;
+    let mut relay = None;
     if let Some(link) = link {
-        address = _relay.insert(Relay::start(address.port(), link).await?).address;
+        address = relay.insert(Relay::start(address.port(), link).await?).address;
     }
     let secret = Secret::random();
+    let connect = Endpoint::Connect { url: address.to_string(), dialer: Dialer::new(None)? };
+    let meeting =
+        |endpoint| Meeting { endpoint, secret: secret.clone(), wait: Some(PATIENCE), timeout: PATIENCE };
+    Ok(([Endpoint::Listen(listener), connect].map(meeting), relay))
+}
+
+pub async fn measure(method: Method, sets: &Arc<Sets>, link: Option<Link>) -> Result<Measurement> {
+    let (meetings, _relay) = meetings(link).await?;
     // Each party computes on its own thread, so that the relay keeps time.
-    let start = |endpoint: Endpoint| {
-        let meeting = Meeting { endpoint, secret: secret.clone(), wait: Some(PATIENCE), timeout: PATIENCE };
+    let start = |meeting: Meeting| {
         let sets = sets.clone();
         tokio::task::spawn_blocking(move || Handle::current().block_on(party(meeting, method, &sets)))
     };
-    let sender = start(Endpoint::Listen(listener));
-    let receiver = start(Endpoint::Connect { url: address.to_string(), dialer: Dialer::new(None)? });
+    let [sender, receiver] = meetings.map(start);
     let (rows, measurement) = receiver.await??;
     sender.await??;
     let mut expected = (sets.receiver.len() - sets.common) as u64..sets.receiver.len() as u64;

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kith_bench::matching::{Options, paper_links};
+use kith_bench::Report;
+use kith_bench::matching::{Options, circuits, paper_links};
 use kith_bench::relay::Link;
 use kith_matching::Protocol;
 
@@ -11,7 +12,8 @@ use super::count;
 /// Measure the two-party protocols on loopback and on slow links, beside insecure hashing
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  kith bench match\n  \
-    kith bench match --items 2^20 --protocol kkrt,ot-phasing --loopback-only")]
+    kith bench match --items 2^20 --protocol kkrt,ot-phasing --loopback-only\n  \
+    kith bench match --reveal count,sum")]
 pub struct Args {
     /// The receiver's items
     #[arg(long, value_name = "N", default_value = "2^16", value_parser = count)]
@@ -25,6 +27,9 @@ pub struct Args {
     /// The protocols to measure [default: all]
     #[arg(long = "protocol", value_name = "P", value_delimiter = ',', value_parser = protocol_parser())]
     protocols: Vec<Protocol>,
+    /// What to measure: rows with the protocols, count and sum with circuits [default: all, or rows with --protocol]
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = ["rows", "count", "sum"])]
+    reveal: Vec<String>,
     /// Links as MS:MBIT, with the round trip's delay [default: five, from a gigabit LAN to 1000:3.6]
     #[arg(long = "link", value_name = "LINK", value_delimiter = ',')]
     links: Vec<Link>,
@@ -53,6 +58,21 @@ pub async fn run(args: &Args) -> Result<()> {
         links: if args.links.is_empty() && !args.loopback_only { paper_links() } else { args.links.clone() },
         longest_seconds: args.longest.into(),
     };
-    let report = kith_bench::matching::run(&options, |case| eprintln!("measuring {case}")).await?;
+    let wanted = |what: &str| match &args.reveal[..] {
+        [] => what == "rows" || args.protocols.is_empty(),
+        listed => listed.iter().any(|name| name == what),
+    };
+    let announce = |case: &str| eprintln!("measuring {case}");
+    let mut report =
+        if wanted("rows") { kith_bench::matching::run(&options, announce).await? } else { Report::default() };
+    let figures = circuits::Options {
+        receiver_items: options.receiver_items,
+        sender_items: options.sender_items,
+        count: wanted("count"),
+        sum: wanted("sum"),
+        delayed: !args.loopback_only,
+        longest_seconds: options.longest_seconds,
+    };
+    circuits::run(&figures, &mut report, announce).await?;
     super::print(&report, args.json)
 }

@@ -1,5 +1,6 @@
 //! `kith match`
 
+mod figure;
 mod progress;
 mod units;
 
@@ -75,6 +76,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
     #[command(flatten)]
+    figure: figure::FigureArgs,
+    #[command(flatten)]
     input: InputArgs,
 }
 
@@ -82,6 +85,12 @@ pub struct Args {
 enum Reveal {
     /// The party's own matching rows, as CSV
     Rows,
+    /// Only how many keys are common
+    Count,
+    /// Only the total of one party's --sum-column over the common keys
+    Sum,
+    /// Only whether at least --threshold keys are common
+    Threshold,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -96,11 +105,15 @@ fn protocol_parser() -> impl TypedValueParser<Value = Option<Protocol>> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    args.figure.check(args.reveal)?;
     args.check_outputs()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let progress = Progress::new(&args.input);
-    let result = runtime.block_on(match args.reveal {
-        Reveal::Rows => reveal_rows(args, &progress),
+    let result = runtime.block_on(async {
+        match args.reveal {
+            Reveal::Rows => reveal_rows(args, &progress).await,
+            _ => figure::reveal(args, &progress).await,
+        }
     });
     progress.clear();
     // Long enough for abandoned work to remove its files, but a read from a terminal never returns.

@@ -119,6 +119,14 @@ impl List {
                 }
             }
             if row.cells().skip(width).any(|cell| !cell.trim().is_empty()) {
+                // An unquoted decimal comma would otherwise change a value without a word.
+                if !others.is_empty() {
+                    let line = row.line();
+                    let message = format!(
+                        "the row on line {line} has more cells than there are columns; put quotes around a cell that holds the separator"
+                    );
+                    return Err(Error::own("it cannot read its file", message));
+                }
                 too_wide.get_or_insert((row.line(), 0)).1 += 1;
             }
             counts.rows += 1;

@@ -9,18 +9,18 @@ use crate::{Block, Cipher, Prg};
 
 /// `π(π(x) ⊕ index) ⊕ π(x)`, the tweakable correlation-robust hash of Guo, Katz, Wang and Yu, "Efficient and
 /// Secure Multiparty Computation from Fixed-Key Block Ciphers". The session picks π.
-struct IndexedHash {
+pub struct IndexedHash {
     permutation: Cipher,
     next_index: Block,
 }
 
 impl IndexedHash {
-    fn new(session: &Hash) -> Self {
+    pub fn new(session: &Hash) -> Self {
         Self { permutation: Cipher::new(hash_to_block("kith iknp", &[session])), next_index: 0 }
     }
 
     /// Hashes the next transfers' rows in place. Each transfer has `ROWS` of them.
-    fn apply<const ROWS: usize>(&mut self, rows: &mut [Block]) {
+    pub fn apply<const ROWS: usize>(&mut self, rows: &mut [Block]) {
         let mut outer = [0; 256];
         for inner in rows.chunks_mut(outer.len()) {
             let outer = &mut outer[..inner.len()];

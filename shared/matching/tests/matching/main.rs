@@ -1,2 +1,4 @@
+mod engines;
+mod figures;
 mod plan;
 mod two_party;

@@ -1,6 +1,7 @@
 //! Two real `kith match` processes on loopback.
 
 mod failures;
+mod figures;
 mod rows;
 
 use std::io::{BufRead, BufReader, Read};

@@ -1,0 +1,283 @@
+//! Circuit-Phasing beside sort-compare-shuffle, and beside the Phasing paper's Tables 5 and 6.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use kith_crypto::Block;
+use kith_match::{Meeting, Peer, Reporter, Terms};
+use kith_matching::Sizes;
+use kith_matching::circuit::{Audience, Engine, Gmw, Side, Yao};
+use kith_matching::figure::{Figure, Method, Query, sort_compare};
+use kith_net::random;
+use kith_wire::Channel;
+use tokio::runtime::Handle;
+
+use super::{MIB, Sets, parties};
+use crate::relay::Link;
+use crate::timing::{Seconds, Stopwatch};
+use crate::{Report, Section};
+
+/// So fast that only the delay counts.
+const DELAYED: Link = Link { round_trip: Duration::from_millis(80), bits_a_second: 1e12 };
+const AUDIENCE: Audience = Audience::Only(Side::Second);
+/// Sort-compare-shuffle holds all of its wires at once.
+const MOST_SORTED_ITEMS: u64 = 1 << 16;
+
+pub struct Options {
+    pub receiver_items: u64,
+    pub sender_items: u64,
+    pub count: bool,
+    pub sum: bool,
+    /// Also count with a round trip of 80 ms.
+    pub delayed: bool,
+    /// A case that should take longer is left out.
+    pub longest_seconds: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Case {
+    sorts: bool,
+    figure: Figure,
+    method: Method,
+    link: Option<Link>,
+}
+
+struct Measurement {
+    figure: Option<i128>,
+    and_gates: u64,
+    rounds: u64,
+    bytes: u64,
+    seconds: Seconds,
+}
+
+pub async fn run(options: &Options, report: &mut Report, announce: impl Fn(&str)) -> Result<()> {
+    let Options { receiver_items, sender_items, .. } = *options;
+    let both = (receiver_items == sender_items).then_some(receiver_items);
+    let mut measure = async |case: Case, baseline: Option<(&str, f64)>| -> Result<Option<f64>> {
+        // A hashed email has 128 bits.
+        let item_bits = if case.figure == Figure::Sum { 128 } else { 32 };
+        let sizes = Sizes { receiver_items, sender_items, item_bits };
+        let name = case.name(item_bits);
+        let expected = case.query(sizes, [0; 32]).cost(case.method).seconds(u64::MAX);
+        if expected > options.longest_seconds {
+            report.section(name).add("not_run_as_it_should_take_s", expected);
+            return Ok(None);
+        }
+        announce(&name);
+        let section = report.section(name);
+        let wall = case.measure(sizes, section).await?;
+        if let Some((name, seconds)) = baseline {
+            section
+                .add(format!("wall_to_{name}"), wall / seconds)
+                .add(format!("wall_over_{name}_s"), wall - seconds);
+        }
+        both.inspect(|items| case.add_paper(*items, section));
+        Ok(Some(wall))
+    };
+    for method in [Method::Gmw, Method::Yao] {
+        let count = Case { sorts: false, figure: Figure::Count, method, link: None };
+        if options.count {
+            let mut sorted = None;
+            if both.is_some_and(|items| items.is_power_of_two() && items <= MOST_SORTED_ITEMS) {
+                sorted = measure(Case { sorts: true, ..count }, None).await?;
+            }
+            let near = measure(count, sorted.map(|wall| ("sorting", wall))).await?;
+            if options.delayed {
+                measure(Case { link: Some(DELAYED), ..count }, near.map(|wall| ("loopback", wall))).await?;
+            }
+        }
+        if options.sum {
+            measure(Case { figure: Figure::Sum, ..count }, None).await?;
+        }
+    }
+    if options.count {
+        measure(Case { sorts: false, figure: Figure::Count, method: Method::ShuffledEcdh, link: None }, None)
+            .await?;
+    }
+    Ok(())
+}
+
+fn amount(item: &Block) -> i128 {
+    (*item as i64).into()
+}
+
+impl Case {
+    fn name(self, item_bits: u32) -> String {
+        let circuit = match self.method {
+            Method::ShuffledEcdh => "shuffled",
+            _ if self.sorts => "sort-compare-shuffle on",
+            _ => "circuit-phasing on",
+        };
+        let figure = if self.figure == Figure::Sum { "sum" } else { "count" };
+        let link = if self.link.is_some() { "80 ms" } else { "loopback" };
+        format!("{figure}, {circuit} {}, {item_bits} bits, {link}", self.method.name())
+    }
+
+    fn query(self, sizes: Sizes, session: [u8; 32]) -> Query {
+        let (first_items, second_items) = (sizes.sender_items as usize, sizes.receiver_items as usize);
+        Query {
+            figure: self.figure,
+            audience: AUDIENCE,
+            session,
+            first_items,
+            second_items,
+            item_bits: sizes.item_bits,
+        }
+    }
+
+    /// Gives the wall time.
+    async fn measure(self, sizes: Sizes, section: &mut Section) -> Result<f64> {
+        let sets = Sets::new(sizes)?;
+        let common = &sets.sender[..sets.common];
+        let plain =
+            if self.figure == Figure::Sum { common.iter().map(amount).sum() } else { common.len() as i128 };
+        reset_peak_memory();
+        let ([listening, connecting], _relay) = parties::meetings(self.link).await?;
+        let [sender, receiver] =
+            [(listening, sets.sender), (connecting, sets.receiver)].map(|(meeting, items)| {
+                tokio::task::spawn_blocking(move || {
+                    Handle::current().block_on(self.party(meeting, sizes, items))
+                })
+            });
+        let measured = receiver.await??;
+        sender.await??;
+        ensure!(measured.figure == Some(plain), "the answer is wrong");
+        section
+            .add("and_gates", measured.and_gates)
+            .add("rounds", measured.rounds)
+            .add("traffic_mib", measured.bytes as f64 / MIB)
+            .add("wall_s", measured.seconds.wall)
+            .add("cpu_of_both_s", measured.seconds.cpu);
+        if let Some(peak) = peak_mebibytes() {
+            section.add("peak_memory_of_both_mib", peak);
+        }
+        Ok(measured.seconds.wall)
+    }
+
+    async fn party(self, meeting: Meeting, sizes: Sizes, mut items: Vec<Block>) -> Result<Measurement> {
+        let silent: Reporter = Arc::new(|_| ());
+        let (mut peer, (), _) =
+            Peer::meet(meeting, &Terms::default(), &silent, async { Ok(((), 0)) }).await?;
+        let side = if peer.connected() { Side::Second } else { Side::First };
+        let (query, mut rng, stopwatch) =
+            (self.query(sizes, peer.session()), random::prg(), Stopwatch::start());
+        items.sort_unstable();
+        let mut link = Rounds { peer: &mut peer, has_sent: false, count: 0 };
+        let (figure, and_gates) = match (self.sorts, self.method) {
+            (true, Method::Gmw) => {
+                sort(Gmw::start(&mut link, &query.session, side, &mut rng).await?, &mut link, &items).await?
+            }
+            (true, _) => {
+                sort(Yao::start(&mut link, &query.session, side, &mut rng).await?, &mut link, &items).await?
+            }
+            (false, method) => {
+                let has_amounts = self.figure == Figure::Sum && side == Side::Second;
+                let amounts: Vec<i128> = items.iter().filter(|_| has_amounts).map(amount).collect();
+                let outcome = query.run(&mut link, method, side, &items, &amounts, &mut rng).await?;
+                (outcome.figure, outcome.and_gates)
+            }
+        };
+        let (rounds, seconds) = (link.count, stopwatch.read());
+        let bytes = peer.sent_bytes() + peer.received_bytes();
+        peer.together(async { Ok(()) }).await?;
+        peer.close(None).await;
+        Ok(Measurement { figure, and_gates, rounds, bytes, seconds })
+    }
+
+    /// The paper's circuits give the intersection of 32-bit items, and its rounds leave out the triples' making.
+    fn add_paper(self, items: u64, section: &mut Section) {
+        let Some(size) = [1 << 8, 1 << 12, 1 << 16].iter().position(|listed| *listed == items) else {
+            return;
+        };
+        let milliseconds = match (self.figure, self.method, self.sorts, self.link.is_some()) {
+            (Figure::Count, Method::Yao, true, _) => [309, 3_464, 63_857],
+            (Figure::Count, Method::Yao, false, false) => [376, 3_154, 39_785],
+            (Figure::Count, Method::Yao, false, true) => [3_004, 17_133, 178_865],
+            (Figure::Count, Method::Gmw, true, _) => [626, 2_175, 38_727],
+            (Figure::Count, Method::Gmw, false, false) => [280, 1_290, 14_149],
+            (Figure::Count, Method::Gmw, false, true) => [2_681, 8_681, 81_534],
+            _ => return,
+        };
+        let [gates, megabytes, rounds] = if self.sorts {
+            [[229_120, 5_238_784, 107_479_009], [7, 169, 3_485], [85, 121, 157]]
+        } else {
+            [[297_852, 3_946_776, 49_964_540], [9, 122, 1_550], [5, 5, 5]]
+        };
+        section.add("paper_and_gates", gates[size]).add("paper_mb", megabytes[size]);
+        if self.method == Method::Gmw {
+            section.add("paper_rounds", rounds[size]);
+        }
+        let name = if self.link.is_some() { "paper_wan_s" } else { "paper_lan_s" };
+        section.add(name, f64::from(milliseconds[size]) / 1e3);
+    }
+}
+
+async fn sort(
+    mut engine: impl Engine,
+    link: &mut Rounds<'_>,
+    items: &[Block],
+) -> Result<(Option<i128>, u64)> {
+    let count = sort_compare::count(&mut engine, link, items, 32, AUDIENCE).await?;
+    Ok((count.map(i128::from), engine.and_gates()))
+}
+
+/// Counts how often a party turns from sending to waiting.
+struct Rounds<'a> {
+    peer: &'a mut Peer,
+    has_sent: bool,
+    count: u64,
+}
+
+impl Channel for Rounds<'_> {
+    async fn send_frame(&mut self, frame: Vec<u8>) -> kith_wire::Result<()> {
+        self.has_sent = true;
+        self.peer.send_frame(frame).await
+    }
+
+    async fn receive_frame(&mut self) -> kith_wire::Result<Vec<u8>> {
+        self.count += u64::from(std::mem::take(&mut self.has_sent));
+        self.peer.receive_frame().await
+    }
+}
+
+/// Where this fails, the peak is that of all cases so far, which is still an upper bound.
+fn reset_peak_memory() {
+    let _ = std::fs::write("/proc/self/clear_refs", "5");
+}
+
+/// Of this process, on Linux.
+fn peak_mebibytes() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes / 1024.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn both_circuits_are_checked_and_reported_beside_the_paper() {
+        let options = Options {
+            receiver_items: 256,
+            sender_items: 256,
+            count: true,
+            sum: true,
+            delayed: false,
+            longest_seconds: 30.0,
+        };
+        let mut report = Report::default();
+        run(&options, &mut report, |_| ()).await.unwrap();
+        let report = report.to_json();
+        let figure = |case: &str, name: &str| {
+            report[format!("count, {case}, 32 bits, loopback")][name].as_u64().unwrap()
+        };
+        assert!(
+            figure("circuit-phasing on gmw", "and_gates")
+                < figure("circuit-phasing on gmw", "paper_and_gates")
+        );
+        let rounds = ["circuit-phasing on yao", "circuit-phasing on gmw", "sort-compare-shuffle on gmw"];
+        assert!(rounds.map(|case| figure(case, "rounds")).is_sorted());
+    }
+}

@@ -1,0 +1,187 @@
+use std::collections::HashSet;
+
+use futures::executor::block_on;
+use futures::future::try_join;
+use kith_crypto::{Block, Prg};
+use kith_matching::circuit::{Audience, Side};
+use kith_matching::figure::{Figure, Method, Query};
+use kith_matching::kind;
+use kith_wire::Code;
+use kith_wire::memory::{MemoryChannel, pair};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const ENGINES: [Method; 2] = [Method::Gmw, Method::Yao];
+
+fn query(figure: Figure, first_items: usize, second_items: usize, item_bits: u32) -> Query {
+    Query { figure, audience: Audience::Both, session: [1; 32], first_items, second_items, item_bits }
+}
+
+fn amount(item: &Block) -> i128 {
+    Prg::new(item.to_le_bytes()).block() as i128 >> 20
+}
+
+/// Checks both sides' answers against a plain computation, and returns their views.
+fn check(query: Query, method: Method, lists: [&[Block]; 2], seeds: [u8; 2]) -> [MemoryChannel; 2] {
+    let [first, second] = lists.map(|list| {
+        let mut list = list.to_vec();
+        list.sort();
+        list.dedup();
+        list
+    });
+    let amounts: Vec<i128> = second.iter().filter(|_| query.figure == Figure::Sum).map(amount).collect();
+    let common = second.iter().filter(|item| first.binary_search(item).is_ok());
+    let plain = match query.figure {
+        Figure::Count => common.count() as i128,
+        Figure::Sum => common.map(amount).sum(),
+        Figure::AtLeast(threshold) => (common.count() as u64 >= threshold).into(),
+    };
+    let (mut near, mut far) = pair();
+    let (mut rng, mut other) = (Prg::labelled(&[seeds[0]; 16], "1"), Prg::labelled(&[seeds[1]; 16], "2"));
+    let outcomes = block_on(try_join(
+        query.run(&mut near, method, Side::First, &first, &[], &mut rng),
+        query.run(&mut far, method, Side::Second, &second, &amounts, &mut other),
+    ))
+    .unwrap();
+    for (side, outcome) in [(Side::First, outcomes.0), (Side::Second, outcomes.1)] {
+        assert_eq!(outcome.figure, query.audience.includes(side).then_some(plain), "{method:?} {query:?}");
+    }
+    [near, far]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 4, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn every_figure_agrees_with_a_plain_computation(
+        seed: u8,
+        n in 2..40usize,
+        item_bits in prop::sample::select(vec![12, 32, 57, 128]),
+        audience in prop::sample::select(vec![Audience::Both, Audience::Only(Side::First), Audience::Only(Side::Second)]),
+    ) {
+        let odd = Prg::new([seed; 16]).block() | 1;
+        let items: Vec<Block> = (0..300).map(|at| odd.wrapping_mul(at) & Block::MAX >> (128 - item_bits)).collect();
+        let shapes = [(0..n, 1..n + 1), (0..n, n..2 * n), (0..n, 0..n), (0..0, 0..n), (0..n, 0..0), (0..300, 7..9)];
+        for (first, second) in shapes {
+            let common = first.clone().filter(|at| second.contains(at)).count() as u64;
+            for figure in [Figure::Count, Figure::Sum, Figure::AtLeast(common), Figure::AtLeast(common + 1)] {
+                let query = Query { audience, session: [seed; 32], ..query(figure, first.len(), second.len(), item_bits) };
+                for method in Method::ALL.into_iter().filter(|method| figure == Figure::Count || ENGINES.contains(method)) {
+                    check(query, method, [&items[first.clone()], &items[second.clone()]], [seed; 2]);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn fillers_match_nothing_even_when_a_list_holds_every_possible_item() {
+    for item_bits in [1, 5, 8] {
+        let (all, size) = (Vec::from_iter(0..1 << item_bits), 1 << item_bits);
+        for lists in [[&all[..], &all], [&all, &[]], [&[], &all]] {
+            check(query(Figure::Count, size, size, item_bits), Method::Yao, lists, [1; 2]);
+        }
+    }
+}
+
+#[test]
+fn a_threshold_past_the_lists_sizes_is_not_met() {
+    for threshold in [4, 5, 8, u64::MAX] {
+        check(query(Figure::AtLeast(threshold), 3, 3, 32), Method::Yao, [&[1, 2, 3]; 2], [1; 2]);
+    }
+}
+
+#[test]
+fn a_sum_over_several_batches_and_lots_is_exact_and_costs_what_was_estimated() {
+    let (items, query) = (Vec::from_iter(0..13_000), query(Figure::Sum, 3000, 11_000, 14));
+    for method in ENGINES {
+        let views = check(query, method, [&items[..3000], &items[2000..]], [1; 2]);
+        let bytes: usize = views.iter().flat_map(|view| &view.received).map(Vec::len).sum();
+        let ratio = bytes as f64 / query.cost(method).traffic as f64;
+        assert!((0.95..1.05).contains(&ratio), "{method:?}: {ratio}");
+    }
+}
+
+#[test]
+fn bad_input_is_refused_before_anything_is_sent() {
+    let cases: [(_, &[Block], &[i128]); 6] = [
+        (Method::Gmw, &[1, 2, 3], &[i128::MAX, -5, 1]),
+        (Method::Gmw, &[1, 2], &[i128::MIN, -1]),
+        (Method::Gmw, &[1, 1], &[0, 0]),
+        (Method::Gmw, &[1 << 32], &[0]),
+        (Method::Yao, &[1], &[]),
+        (Method::ShuffledEcdh, &[1], &[0]),
+    ];
+    for (method, items, amounts) in cases {
+        let (mut closed, _) = pair();
+        let (query, mut rng) = (query(Figure::Sum, 3, 3, 32), Prg::new([1; 16]));
+        let run = query.run(&mut closed, method, Side::Second, items, amounts, &mut rng);
+        assert_eq!(block_on(run).unwrap_err().code, Code::InvalidInput);
+    }
+}
+
+/// What a side has received and, under GMW, the masked values that it opens with its own messages.
+fn seen_by(side: usize, views: &[MemoryChannel; 2]) -> Vec<u8> {
+    let [own, other] = [side, 1 - side].map(|side| views[side].received_of_kind(kind::MASKED_SHARES));
+    let opened = own.iter().zip(other).map(|(a, b)| a ^ b);
+    views[side].received.concat().into_iter().chain(opened).collect()
+}
+
+/// With a side's own list and randomness fixed, any bit that tells of the other's list would stay put while the
+/// other's randomness changes. The bits that do stay put must be few, and the same whichever items match.
+#[test]
+fn a_view_does_not_depend_on_which_items_matched() {
+    let own: &[Block] = &[1, 2, 3, 4];
+    for method in ENGINES {
+        for (side, figure) in [(0, Figure::Sum), (1, Figure::AtLeast(1))] {
+            let steady_bits = |theirs: &[Block]| {
+                let view = |seed: u8| {
+                    let (lists, seeds) =
+                        if side == 0 { ([own, theirs], [0, seed]) } else { ([theirs, own], [seed, 0]) };
+                    // The result goes to the other side, so that it may differ too.
+                    let audience = Audience::Only([Side::Second, Side::First][side]);
+                    seen_by(side, &check(Query { audience, ..query(figure, 4, 4, 8) }, method, lists, seeds))
+                };
+                let first = view(1);
+                let mut steady = vec![u8::MAX; first.len()];
+                for other in (2..30).map(view) {
+                    assert_eq!(other.len(), first.len());
+                    (0..first.len()).for_each(|at| steady[at] &= !(first[at] ^ other[at]));
+                }
+                let steady = steady.into_iter().zip(first).enumerate().filter(|(_, (mask, _))| *mask != 0);
+                steady.map(|(at, (mask, byte))| (at, mask, byte & mask)).collect::<Vec<_>>()
+            };
+            let worlds = [&[1, 2, 8, 9][..], &[3, 4, 5], &[]].map(steady_bits);
+            assert!(worlds[0] == worlds[1] && worlds[0] == worlds[2], "{method:?}, side {side}");
+        }
+    }
+}
+
+#[test]
+fn only_the_figures_own_wires_are_opened_and_only_to_the_audience() {
+    for method in ENGINES {
+        for (figure, bytes) in [(Figure::Count, 2), (Figure::Sum, 16), (Figure::AtLeast(2), 1)] {
+            let query = Query { audience: Audience::Only(Side::First), ..query(figure, 300, 300, 12) };
+            let views = check(query, method, [&[1, 2, 3]; 2], [1; 2]);
+            let [first, second] = views.map(|view| view.received_of_kind(kind::OUTPUT_SHARES));
+            assert_eq!((first.len(), second.len()), (bytes, 0));
+            assert!(figure != Figure::AtLeast(2) || first[0] <= 1);
+        }
+    }
+}
+
+#[test]
+fn ecdh_hides_the_order_of_both_lists() {
+    let view = |first: &[Block], seed| {
+        let [_, counter] =
+            check(query(Figure::Count, 4, 4, 32), Method::ShuffledEcdh, [first, &[2, 3]], [seed; 2]);
+        let tags = counter.received_of_kind(kind::TAGS);
+        assert!(tags.chunks(tags.len() / 4).is_sorted());
+        counter.received_of_kind(kind::BLINDED)
+    };
+    let place_of_the_least_item = |seed| {
+        let (one, other) = (view(&[0, 2, 3, 4], seed), view(&[1, 2, 3, 4], seed));
+        one.chunks(32).zip(other.chunks(32)).position(|(a, b)| a != b).unwrap()
+    };
+    assert_eq!((0..30).map(place_of_the_least_item).collect::<HashSet<_>>().len(), 4);
+}
