@@ -1,5 +1,6 @@
 //! Benchmarks. Each checks its answers, and measures its baseline in the same run.
 
+pub mod aided;
 pub mod discover;
 pub mod load;
 pub mod matching;

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use kith_contacts::Region;
 use kith_wire::Result;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -137,33 +138,73 @@ settings! {
 /// One setting from outside the file, as text.
 pub type Override = (String, String);
 
+/// A struct of settings, each with a default.
+pub trait Layered: Default + Serialize + DeserializeOwned {}
+impl<T: Default + Serialize + DeserializeOwned> Layered for T {}
+
 /// The `KITH_*` variables that name a setting.
 pub fn environment() -> Vec<Override> {
+    environment_of::<Config>()
+}
+
+pub fn environment_of<T: Layered>() -> Vec<Override> {
     let read = |name: &String| Some((name.clone(), std::env::var(variable(name)).ok()?));
-    defaults().keys().filter(|name| *name != "version").filter_map(read).collect()
+    defaults::<T>().keys().filter(|name| *name != "version").filter_map(read).collect()
 }
 
 pub(crate) fn variable(setting: &str) -> String {
     format!("KITH_{}", setting.to_uppercase())
 }
 
-fn defaults() -> Map<String, Value> {
-    match serde_json::to_value(Config::default()) {
+fn defaults<T: Layered>() -> Map<String, Value> {
+    match serde_json::to_value(T::default()) {
         Ok(Value::Object(settings)) => settings,
         _ => unreachable!("the settings are a struct"),
     }
 }
 
-fn parse_one(name: &str, value: Value) -> serde_json::Result<Config> {
+fn parse_one<T: Layered>(name: &str, value: Value) -> serde_json::Result<T> {
     serde_json::from_value(Value::Object(Map::from_iter([(name.into(), value)])))
 }
 
 /// The first reading of `text` that suits the setting: as it is, as a number or truth value, or as a list.
-fn typed(name: &str, text: &str) -> Value {
+fn typed<T: Layered>(name: &str, text: &str) -> Value {
     let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
     let readings =
         [text.is_empty().then_some(Value::Null), Some(text.into()), text.parse().ok(), Some(items.collect())];
-    readings.into_iter().flatten().find(|value| parse_one(name, value.clone()).is_ok()).unwrap_or(text.into())
+    readings
+        .into_iter()
+        .flatten()
+        .find(|value| parse_one::<T>(name, value.clone()).is_ok())
+        .unwrap_or(text.into())
+}
+
+/// Any server's settings, from the `text` of the file at `path` and then from `overrides`.
+pub fn layered<T: Layered>(path: &Path, text: &str, overrides: &[Override]) -> Result<T> {
+    let in_file = |cause: &str| invalid(format!("{}: {cause}", path.display()));
+    // The parser's full report quotes the line, which may hold the database's password.
+    let mut settings: Map<String, Value> = toml::from_str(text).map_err(|error: toml::de::Error| {
+        let line =
+            error.span().map_or(0, |span| text.as_bytes()[..span.start].split(|byte| *byte == b'\n').count());
+        in_file(&format!("line {line}: {}", error.message()))
+    })?;
+    let known = defaults::<T>();
+    let is_path = |name: &str| name.ends_with("_file") || name == "data";
+    for name in known.keys().filter(|name| is_path(name)) {
+        if let Some(relative) = settings.get(name).unwrap_or(&known[name]).as_str() {
+            let joined = path.parent().unwrap_or(Path::new("")).join(relative);
+            settings.insert(name.clone(), joined.to_string_lossy().into());
+        }
+    }
+    settings.extend(overrides.iter().map(|(name, text)| (name.clone(), typed::<T>(name, text))));
+    for (name, value) in &settings {
+        if !known.contains_key(name) {
+            return Err(in_file(&format!("there is no setting `{name}`")));
+        }
+        parse_one::<T>(name, value.clone())
+            .map_err(|error| in_file(&format!("the setting `{name}`: {error}")))?;
+    }
+    serde_json::from_value(settings.into()).map_err(|error| in_file(&error.to_string()))
 }
 
 impl Config {
@@ -172,33 +213,8 @@ impl Config {
         let text = crate::secrets::read_text(path).map_err(|error| {
             invalid(format!("{}. Run `kith init`, or name the file with --config", error.message))
         })?;
-        let in_file = |cause: &str| invalid(format!("{}: {cause}", path.display()));
-        // The parser's full report quotes the line, which may hold the database's password.
-        let mut settings: Map<String, Value> = toml::from_str(&text).map_err(|error: toml::de::Error| {
-            let line = error
-                .span()
-                .map_or(0, |span| text.as_bytes()[..span.start].split(|byte| *byte == b'\n').count());
-            in_file(&format!("line {line}: {}", error.message()))
-        })?;
-        let known = defaults();
-        let is_path = |name: &str| name.ends_with("_file") || name == "data";
-        for name in known.keys().filter(|name| is_path(name)) {
-            if let Some(relative) = settings.get(name).unwrap_or(&known[name]).as_str() {
-                let joined = path.parent().unwrap_or(Path::new("")).join(relative);
-                settings.insert(name.clone(), joined.to_string_lossy().into());
-            }
-        }
-        settings.extend(overrides.iter().map(|(name, text)| (name.clone(), typed(name, text))));
-        for (name, value) in &settings {
-            if !known.contains_key(name) {
-                return Err(in_file(&format!("there is no setting `{name}`")));
-            }
-            parse_one(name, value.clone())
-                .map_err(|error| in_file(&format!("the setting `{name}`: {error}")))?;
-        }
-        let config: Self =
-            serde_json::from_value(settings.into()).map_err(|error| in_file(&error.to_string()))?;
-        config.check().map_err(|cause| in_file(&cause))?;
+        let config: Self = layered(path, &text, overrides)?;
+        config.check().map_err(|cause| invalid(format!("{}: {cause}", path.display())))?;
         Ok(config)
     }
 

@@ -19,7 +19,7 @@ const OPRF_KEY: &str = "kith-oprf-key-1";
 type Secret = Zeroizing<[u8; 32]>;
 
 /// A small text file, in UTF-8 or the UTF-16 that some Windows tools write.
-pub(crate) fn read_text(path: &Path) -> Result<Zeroizing<String>> {
+pub fn read_text(path: &Path) -> Result<Zeroizing<String>> {
     let bytes = Zeroizing::new(std::fs::read(path).map_err(io_error("read", path))?);
     let wide = |units: &[u8], read: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(read).collect::<Vec<_>>())

@@ -5,10 +5,13 @@
 //! - [`List`] reads a file's keys, and later writes its chosen rows to an [`Output`].
 //! - [`Spool`] holds keys in bounded memory, in partitions.
 //! - [`Peer`] is the encrypted connection, on which both parties have agreed on their [`Terms`].
+//!
+//! [`match_via`] is the whole of a match through a [`Matchmaker`].
 
 mod error;
 mod figure;
 mod list;
+mod matchmaker;
 mod output;
 mod pairing;
 mod peer;
@@ -17,12 +20,14 @@ mod rows;
 mod secret;
 mod spool;
 mod terms;
+mod via;
 
 pub use error::{Error, Result};
 pub use figure::{
     Amount, AmountColumn, Answer, DecimalMark, FigureJob, FigureSummary, Question, match_figure,
 };
 pub use list::{Counts, Key, List, Open, RowSet, replayable};
+pub use matchmaker::{Matchmaker, Settings};
 pub use output::{Output, Staged};
 pub use pairing::{Endpoint, Meeting};
 pub use peer::Peer;
@@ -31,6 +36,7 @@ pub use rows::{RowsJob, Summary, intersect, match_rows};
 pub use secret::Secret;
 pub use spool::Spool;
 pub use terms::Terms;
+pub use via::{Keys, Party, Venue, ViaJob, ViaSummary, match_via};
 
 /// The kinds of this crate's messages, which come after those of `kith_matching::kind`.
 mod kind {

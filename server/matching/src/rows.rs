@@ -14,8 +14,8 @@ use crate::{
     Counts, Endpoint, Error, Event, List, Meeting, Output, Peer, Reporter, Result, RowSet, Spool, Work, kind,
 };
 
-const MAX_ROWS: u64 = 1 << 32;
 pub(crate) const DEFAULT_BITS_PER_SECOND: u64 = 1_000_000_000;
+pub(crate) const MAX_ROWS: u64 = 1 << 32;
 
 pub struct RowsJob {
     pub list: List,

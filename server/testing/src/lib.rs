@@ -1,5 +1,7 @@
 //! What the tests of several crates share. Everything here panics on failure.
 
+mod redis;
+
 use std::fs::Permissions;
 use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
@@ -7,6 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+pub use redis::Redis;
 use tempfile::TempDir;
 
 const PASSWORD: &str = "test-password";

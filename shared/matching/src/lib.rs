@@ -1,5 +1,6 @@
-//! Protocols for matching lists. All assume parties who follow them.
+//! Protocols for matching lists. Those for two parties alone assume parties who follow them.
 
+pub mod aided;
 mod bloom;
 pub mod circuit;
 mod ecdh;

@@ -1,5 +1,6 @@
 //! `kith bench`
 
+mod aided;
 mod discover;
 mod load;
 mod matching;
@@ -9,6 +10,7 @@ use kith_bench::Report;
 
 #[derive(clap::Subcommand)]
 pub enum Benchmark {
+    Aided(aided::Args),
     Discover(discover::Args),
     Match(matching::Args),
     Load(load::Args),
@@ -19,6 +21,7 @@ pub fn run(benchmark: &Benchmark) -> Result<()> {
         eprintln!("note: this is not a release build, so its figures mean little");
     }
     match benchmark {
+        Benchmark::Aided(args) => crate::block_on(aided::run(args)),
         Benchmark::Match(args) => crate::block_on(matching::run(args)),
         Benchmark::Discover(args) => crate::block_on(discover::run(args)),
         Benchmark::Load(args) => crate::block_on(load::run(args)),

@@ -3,6 +3,7 @@
 mod figure;
 mod progress;
 mod units;
+pub mod via;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -39,6 +40,8 @@ pub struct Args {
     /// Reach the other party at host:port, or at a ws:// or wss:// URL. This side gets the result
     #[arg(long, value_name = "URL", group = "endpoint")]
     connect: Option<String>,
+    #[command(flatten)]
+    via: via::Args,
     /// The output of `kith secret`, the same on both sides
     #[arg(long, value_name = "FILE")]
     secret_file: PathBuf,
@@ -66,7 +69,7 @@ pub struct Args {
     /// Work in parts that fit this much memory, such as 200M. The rest goes to temporary files
     #[arg(long, value_name = "SIZE", default_value = "1G", value_parser = units::memory)]
     memory: u64,
-    /// How long the other party may take to turn up [default: 30 with --connect, for ever with --listen]
+    /// How long the other party may take to turn up [default: 30 with --connect, otherwise for ever]
     #[arg(long, value_name = "SECONDS")]
     wait: Option<u64>,
     /// How long the other party may stay silent
@@ -122,6 +125,9 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 async fn reveal_rows(args: &Args, progress: &Progress) -> Result<()> {
+    if args.via.is_given() {
+        return via::run(args, progress).await;
+    }
     let (started, interrupt) = (Instant::now(), shutdown_signal());
     let job = RowsJob {
         list: args.list(),

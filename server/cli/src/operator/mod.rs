@@ -3,6 +3,7 @@
 pub mod checkpoint;
 pub mod import;
 pub mod init;
+mod matchmaker;
 pub mod serve;
 pub mod users;
 

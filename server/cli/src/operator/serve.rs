@@ -27,6 +27,7 @@ pub enum Server {
     /// With four servers: holds the other share of the leader's table
     #[command(after_help = "Example:\n  kith serve leader-share")]
     LeaderShare(Args),
+    Matchmaker(super::matchmaker::Args),
 }
 
 #[derive(clap::Args)]
@@ -91,6 +92,7 @@ pub async fn run(server: &Server) -> Result<()> {
         Server::Dealer(args) => (Role::Dealer, args),
         Server::HelperShare(args) => (Role::HelperShare, args),
         Server::LeaderShare(args) => (Role::LeaderShare, args),
+        Server::Matchmaker(args) => return super::matchmaker::run(args).await,
     };
     let flags = [
         ("listen", args.listen.map(|address| address.to_string())),

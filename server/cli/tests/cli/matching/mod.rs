@@ -3,6 +3,7 @@
 mod failures;
 mod figures;
 mod rows;
+mod via;
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStderr, Command, Stdio};
