@@ -1,5 +1,9 @@
 // Installs all that `npm test` needs. Its steps would do the same one by one.
 
+import { armEnvironment } from "./lib/arm.mjs";
+import { requireHostTools } from "./lib/hermes.mjs";
+import { requireGenerator } from "./lib/mobile-tools.mjs";
+import { isLinuxPc } from "./lib/paths.mjs";
 import { requireArmEmulator, requireChromium, requireDatabases } from "./lib/programs.mjs";
 import { main } from "./lib/run.mjs";
 import { installPackages, wasmEnvironment } from "./lib/toolchain.mjs";
@@ -9,5 +13,9 @@ await main(() => {
   wasmEnvironment();
   requireDatabases();
   requireChromium();
-  if (process.platform === "linux" && process.arch === "x64") requireArmEmulator();
+  if (!isLinuxPc) return;
+  requireArmEmulator();
+  armEnvironment();
+  requireGenerator();
+  requireHostTools();
 });

@@ -1,7 +1,10 @@
 // `npm test` runs every step, and `npm test -- clippy unit` the named ones.
 
+import { testOnArm } from "./lib/arm.mjs";
 import { buildClient } from "./lib/client.mjs";
 import { buildKith, buildPage } from "./lib/demo.mjs";
+import { checkExample, checkPhoneLibraries, testOnHermes } from "./lib/mobile.mjs";
+import { isLinuxPc } from "./lib/paths.mjs";
 import { requireChromium, requireDatabases } from "./lib/programs.mjs";
 import { announce, Failure, main, run } from "./lib/run.mjs";
 import { installPackages, requireRust, WASM_TARGET, wasmEnvironment } from "./lib/toolchain.mjs";
@@ -42,6 +45,7 @@ const steps = {
     buildKith();
     run("playwright", ["test", "--config", "e2e"]);
   },
+  ...(isLinuxPc && { arm: testOnArm, phones: checkPhoneLibraries, hermes: testOnHermes, example: checkExample }),
 };
 
 await main(async () => {

@@ -6,18 +6,11 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { kithBinary, root } from "../../scripts/lib/paths.mjs";
 
-/** Runs `kith demo` with the built page on a free port. `users` is the text of a CSV file. */
-export async function startDemo({ users, flags = [], binary = kithBinary("debug") }) {
+/** Runs `kith demo` on a free port, by default with the built page. `users` is the text of a CSV file. */
+export async function startDemo({ users, flags = [], page = true, binary = kithBinary("debug") }) {
   const folder = mkdtempSync(join(tmpdir(), "kith-e2e-"));
-  const args = [
-    "demo",
-    "--json",
-    "--listen",
-    "127.0.0.1:0",
-    "--web",
-    join(root, "web-demo", "dist"),
-    ...flags,
-  ];
+  const args = ["demo", "--json", "--listen", "127.0.0.1:0", ...flags];
+  if (page) args.push("--web", join(root, "web-demo", "dist"));
   if (users !== undefined) {
     writeFileSync(join(folder, "users.csv"), users);
     args.push("--users", join(folder, "users.csv"));

@@ -11,6 +11,9 @@ export const cache = resolve(
   KITH_CACHE || join(XDG_CACHE_HOME || LOCALAPPDATA || join(homedir(), ".cache"), "kith"),
 );
 
+/** The ARM emulator and the Hermes test host run only here. */
+export const isLinuxPc = process.platform === "linux" && process.arch === "x64";
+
 export const target = resolve(root, CARGO_TARGET_DIR || "target");
 
 /** @param {"debug" | "release"} profile */

@@ -6,7 +6,7 @@ import { cache } from "./paths.mjs";
 import { announce, Failure, once, output, pathWith, run, which } from "./run.mjs";
 import { condaInstall } from "./toolchain.mjs";
 
-const canUseApt = () => process.getuid?.() === 0 && which("apt-get") !== undefined;
+export const canUseApt = () => process.getuid?.() === 0 && which("apt-get") !== undefined;
 const updateApt = once(() => run("apt-get", ["update", "-qq"]));
 
 /** @param {string[]} packages */

@@ -67,6 +67,11 @@ fn the_plain_pass_reads_every_word() {
 #[cfg(target_arch = "aarch64")]
 fn arm_runs_its_own_kernel() {
     assert_eq!(Kernel::best().name() == "neon-aes", std::arch::is_aarch64_feature_detected!("aes"));
+    // An emulator without the AES instructions would leave that kernel untested.
+    if let Ok(name) = std::env::var("KITH_TEST_KERNEL") {
+        assert_eq!(Kernel::best().name(), name);
+        assert!(aes::hardware_accelerated(), "the client would use AES in software");
+    }
 }
 
 #[test]

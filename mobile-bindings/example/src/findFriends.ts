@@ -1,0 +1,44 @@
+import { createClient } from "@kith/react-native";
+import { File, Paths } from "expo-file-system";
+import { getLocales } from "expo-localization";
+import { readAddressBook } from "./addressBook";
+
+export interface Friend {
+  id: string;
+  name: string;
+  isNew: boolean;
+}
+
+/** The cache is private to the app and is not backed up. If the system clears it, the next lookup is a full one. */
+const savedState = new File(Paths.cache, "kith-state");
+
+export async function findFriends(
+  signal: AbortSignal,
+  onProgress: (fraction: number) => void,
+): Promise<Friend[]> {
+  // Expo writes both into the bundle. A real app also passes its account's `token`.
+  const kith = await createClient({
+    url: process.env.EXPO_PUBLIC_KITH_URL ?? "",
+    helperKey: process.env.EXPO_PUBLIC_KITH_HELPER_KEY ?? "",
+  });
+  try {
+    const { matches, joined, state } = await kith.discover(await readAddressBook(signal), {
+      region: getLocales()[0].regionCode ?? undefined,
+      state: savedState.exists ? await savedState.text() : undefined,
+      signal,
+      onProgress: ({ fraction }) => onProgress(fraction),
+    });
+    savedState.write(state);
+
+    // A person matches once for each registered number or address.
+    const newcomers = new Set(joined.map((match) => match.contact));
+    const people = new Map(matches.map((match) => [match.contact, match.identifier]));
+    return Array.from(people, ([person, identifier]) => ({
+      id: person.id,
+      name: person.fullName ?? identifier,
+      isNew: newcomers.has(person),
+    }));
+  } finally {
+    kith.close();
+  }
+}

@@ -1,0 +1,15 @@
+// What is Java or Objective-C in an app. The socket's native half is in the parent process.
+/* global host */
+
+export const tell = (message) => host.writeLine(JSON.stringify(message));
+
+export const nativeModules = {
+  Kith: { installRustCrate: host.installRustCrate },
+  WebSocketModule: {
+    connect: (url, protocols, options, id) => tell({ type: "connect", id, url }),
+    sendBinary: (data, id) => tell({ type: "send", id, data }),
+    close: (code, reason, id) => tell({ type: "close", id }),
+  },
+};
+
+globalThis.nativeModuleProxy = nativeModules;

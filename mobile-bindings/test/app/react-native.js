@@ -1,0 +1,3 @@
+import * as TurboModuleRegistry from "react-native/Libraries/TurboModule/TurboModuleRegistry";
+
+export { TurboModuleRegistry };
