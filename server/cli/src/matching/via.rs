@@ -91,7 +91,12 @@ fn venue(args: &super::Args) -> Result<Venue> {
         guarantee: via.guarantee,
         covert: via.covert,
         state_folder: via.state_folder()?,
-        identity: std::path::absolute(&args.file)?.display().to_string(),
+        identity: args
+            .file
+            .canonicalize()
+            .or_else(|_| std::path::absolute(&args.file))?
+            .display()
+            .to_string(),
         wait: if via.no_wait { Some(Duration::ZERO) } else { args.wait.map(Duration::from_secs) },
         timeout: Duration::from_secs(args.timeout),
     })

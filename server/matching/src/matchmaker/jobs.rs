@@ -72,7 +72,6 @@ impl Service {
 
     /// Fig. 3, steps 5 and 6.
     pub(super) fn commit(&self, handle: &Handle) -> Result<Hash> {
-        let _alone = handle.job.lock();
         let room = self.rooms.load(handle)?;
         if let Some(known) = room.commitment {
             return Ok(known);
@@ -102,9 +101,8 @@ impl Service {
 
     /// Fig. 3, step 8: a party's labels must be exactly those that its digests and `key` give.
     pub(super) fn audit(&self, handle: &Handle, seat: u8, key: Block) -> Result<()> {
-        let _alone = handle.job.lock();
         let room = self.rooms.load(handle)?;
-        if room.board.seats[usize::from(seat)].audited.is_some() {
+        if room.board.is_decided() || room.board.seats[usize::from(seat)].audited.is_some() {
             return Ok(());
         }
         let (labels, digests) = (room.finished(seat, Stream::Labels)?, room.finished(seat, Stream::Digests)?);
@@ -142,7 +140,6 @@ impl Service {
 
     /// Fig. 4, step 6. Sorting the new labels is the permutation π3.
     pub(super) fn shuffle(&self, handle: &Handle, room: &Room) -> Result<()> {
-        let _alone = handle.job.lock();
         if self.rooms.load(handle)?.shuffled {
             return Ok(());
         }

@@ -98,7 +98,7 @@ impl Matchmaker {
             Ok(_) => StatusCode::OK,
             Err(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
-        let routes = Router::new().route("/healthz", get(async || "ok")).route("/readyz", get(ready));
+        let routes = Router::new().route("/livez", get(async || "ok")).route("/readyz", get(ready));
         let routes = routes.fallback(party).with_state(service.clone());
         let sweep = async {
             loop {

@@ -31,12 +31,12 @@ const INTERSECT: &str = "if redis.call('EXISTS', KEYS[1]) == 0 then
     redis.call('SINTERSTORE', unpack(KEYS)) redis.call('EXPIREAT', KEYS[1], ARGV[1]) end return {}";
 
 enum Server {
-    Single(Client),
+    Single(Box<Client>),
     Cluster(Box<ClusterClient>),
 }
 
 enum Link {
-    Single(Connection),
+    Single(Box<Connection>),
     Cluster(Box<ClusterConnection>),
 }
 
@@ -92,7 +92,7 @@ impl Redis {
             let client = Client::open(*url)?;
             let about: String = cmd("INFO").arg("cluster").query(&mut connect(&client)?)?;
             if !about.contains("cluster_enabled:1") {
-                return Ok(Server::Single(client));
+                return Ok(Server::Single(client.into()));
             }
             let cluster = ClusterClient::builder(urls.clone()).connection_timeout(CONNECT_TIMEOUT);
             cluster.response_timeout(ANSWER_TIMEOUT).build().map(Box::new).map(Server::Cluster)
@@ -109,7 +109,7 @@ impl Redis {
         let idle = self.idle.lock().pop();
         let mut link = match (idle, &self.server) {
             (Some(link), _) => link,
-            (None, Server::Single(client)) => Link::Single(connect(client).map_err(failed)?),
+            (None, Server::Single(client)) => Link::Single(connect(client).map_err(failed)?.into()),
             (None, Server::Cluster(client)) => Link::Cluster(client.get_connection().map_err(failed)?.into()),
         };
         let commands = commands.into_iter();

@@ -26,7 +26,7 @@ pub struct Handle {
     instance: String,
     pub changed: Notify,
     /// Held through a long job, so that a party that asks again waits for it.
-    pub job: Mutex<()>,
+    pub turn: Arc<tokio::sync::Mutex<()>>,
 }
 
 fn gone() -> Error {
@@ -69,7 +69,7 @@ impl Rooms {
         in_use.retain(|_, handle| handle.strong_count() > 0);
         let instance = instance(&room);
         let handle = in_use.get(&instance).and_then(Weak::upgrade).unwrap_or_else(|| {
-            Arc::new(Handle { id: enter.room, instance, changed: Notify::new(), job: Mutex::new(()) })
+            Arc::new(Handle { id: enter.room, instance, changed: Notify::new(), turn: Arc::default() })
         });
         in_use.insert(handle.instance.clone(), Arc::downgrade(&handle));
         Ok((handle, room))

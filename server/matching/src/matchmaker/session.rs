@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::ready;
 use futures::{FutureExt, StreamExt, stream};
 use kith_crypto::Block;
-use kith_matching::aided::messages::{Enter, Reply, Request, VERSION};
+use kith_matching::aided::messages::{Enter, Reply, Request, Rules, VERSION};
 use kith_matching::aided::{CHUNK, Room, Stream, Upload, chunk_count, chunk_length, marks, misbehaved};
 use kith_net::Socket;
 use kith_wire::{Channel, Code, Error, Message, Result, decode};
@@ -62,7 +62,8 @@ async fn converse(service: Arc<Service>, socket: &mut Socket) -> Result<std::con
     socket.set_timeout(Some(Duration::from_secs(service.settings.step_seconds)));
     let (handle, room) =
         alive(socket, service.blocking(move |service| service.rooms.enter(service, &enter))).await?;
-    socket.send(&Reply::Bytes(room.charter)).await?;
+    let Room { guarantee, parties, charter, .. } = room;
+    socket.send(&Reply::Room(Rules { guarantee, parties, charter })).await?;
 
     let mut session = Session { service, socket, handle };
     let seat = loop {
@@ -93,6 +94,19 @@ impl Session<'_> {
         alive(self.socket, self.service.blocking(move |service| job(service, &handle))).await
     }
 
+    /// One at a time in a room. A party that waits its turn holds no thread, so it cannot stall other rooms.
+    async fn long_work<T: Send + 'static>(
+        &mut self,
+        job: impl FnOnce(&Service, &Handle) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = alive(self.socket, self.handle.turn.clone().lock_owned().map(Ok)).await?;
+        self.work(move |service, handle| {
+            let _turn = turn;
+            job(service, handle)
+        })
+        .await
+    }
+
     async fn load(&mut self) -> Result<Room> {
         self.work(|service, handle| service.rooms.load(handle)).await
     }
@@ -120,9 +134,9 @@ impl Session<'_> {
                 done(self.update(move |room| room.finish_upload(seat, stream)).await?)
             }
             Request::Fetch { stream, from } => return self.fetch(seat, stream, from).await,
-            Request::Commit => Reply::Hash(self.work(Service::commit).await?),
+            Request::Commit => Reply::Hash(self.long_work(Service::commit).await?),
             Request::Reveal { key } => self
-                .work(move |service, handle| service.audit(handle, seat, key))
+                .long_work(move |service, handle| service.audit(handle, seat, key))
                 .await
                 .map(|()| Reply::Done)?,
             Request::Secret => Reply::Hash(self.load().await?.secret(seat)?),
@@ -165,7 +179,7 @@ impl Session<'_> {
         let (seat, length) = room.source(seat, stream)?;
         if matches!(stream, Stream::Shuffled | Stream::Order) {
             let room = room.clone();
-            self.work(move |service, handle| service.shuffle(handle, &room)).await?;
+            self.long_work(move |service, handle| service.shuffle(handle, &room)).await?;
         }
         self.socket.send(&Reply::Number(length)).await?;
         let (service, threads) = (self.service.clone(), self.service.pool.current_num_threads());

@@ -172,7 +172,7 @@ impl Party<'_> {
             Ok(())
         })?;
         // Steps 12 and 13.
-        labels.rows(&found, self.work)
+        labels.rows_in_even_time(&found, self.work)
     }
 
     /// P2.
@@ -185,7 +185,9 @@ impl Party<'_> {
     ) -> Result<RowSet> {
         // Step 4.
         self.wait_for_stream(Stream::Labels, their_length, strength)?;
-        let outer = Cipher::new(read_block(&self.ask_hash(&Request::Secret)?));
+        let outer = self.ask_hash(&Request::Secret)?;
+        self.ticket.pin("outer key", &outer)?;
+        let outer = Cipher::new(read_block(&outer));
         // Step 7. If P1 could name D2, it could find D2 in T2′ and call all the rest common.
         let inner =
             self.labelling(self.copier().with_secret_dummies(read_block(&self.ticket.derive("dummies"))));
@@ -207,7 +209,7 @@ impl Party<'_> {
             found.extend(seal.open(&format!("marks {number}"), &sealed)?);
             Ok(())
         })?;
-        let rows = labels.rows(&found, self.work)?;
+        let rows = labels.rows_in_even_time(&found, self.work)?;
         self.link.ask(&Request::Approve)?;
         Ok(rows)
     }

@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use kith_crypto::hash::Hash;
 use kith_crypto::{Block, Cipher};
 use kith_matching::aided::{
-    CHUNK, COMMON_DUMMY, OWN_DUMMY, Strength, Tally, chunk_count, chunk_length, marks, tag,
+    CHUNK, COMMON_DUMMY, OWN_DUMMY, PADDING, Strength, Tally, chunk_count, chunk_length, marks, tag,
 };
 use kith_net::random;
 use parking_lot::Mutex;
@@ -239,8 +239,21 @@ impl Labels {
     }
 
     /// Checks a result, which has a bit for each of the sorted labels, and gives its rows.
-    pub fn rows(self, common: &[u8], work: &Work) -> Result<RowSet> {
-        let Self { sorted, strength, partitions, starts, mut spools } = self;
+    pub fn rows(mut self, common: &[u8], work: &Work) -> Result<RowSet> {
+        let (tally, rows) = self.trace(common, work)?;
+        tally.finish()?;
+        Ok(rows)
+    }
+
+    /// Traces the other labels too, since the matchmaker can time a party and tracing is most of its work.
+    pub fn rows_in_even_time(mut self, common: &[u8], work: &Work) -> Result<RowSet> {
+        let others: Vec<u8> = common.iter().map(|marks| !marks).collect();
+        std::hint::black_box(self.trace(&others, work)?);
+        self.rows(common, work)
+    }
+
+    fn trace(&mut self, common: &[u8], work: &Work) -> Result<(Tally, RowSet)> {
+        let &mut Self { ref sorted, strength, partitions, ref starts, ref mut spools } = self;
         (work.report)(Event::Stage { name: "checking", bytes: None });
         let found = Mutex::new((Tally::new(strength, random::prg().block()), RowSet::default()));
         let threads = spools.len();
@@ -251,6 +264,8 @@ impl Labels {
                 let [start, end] = [0, 1].map(|next| starts[turn * threads + thread + next]);
                 let labels = (start..).zip(sorted.read(start, (end - start) as usize)?);
                 marked.clear();
+                // An empty set would answer without hashing, and so faster.
+                marked.insert(PADDING);
                 marked.extend(
                     labels.filter(|(place, _)| marks::is_set(common, *place)).map(|(_, label)| label),
                 );
@@ -264,9 +279,7 @@ impl Labels {
                 })
             })
         })?;
-        let (tally, rows) = found.into_inner();
-        tally.finish()?;
-        Ok(rows)
+        Ok(found.into_inner())
     }
 }
 

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use kith_crypto::hash::{Hash, hash};
-use kith_matching::aided::messages::{Enter, Founding, Reply, Request, VERSION};
+use kith_matching::aided::messages::{Enter, Founding, Reply, Request, Rules, VERSION};
 use kith_matching::aided::{CHUNK, Stream, Strength, chunk_count, chunk_length, misbehaved};
 use kith_net::Socket;
-use kith_wire::{Channel, Message};
+use kith_wire::{Channel, Code, Message};
 use tokio::runtime::Runtime;
 
 use super::Venue;
@@ -15,6 +15,7 @@ use crate::{Error, Event, Result, Work};
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// How long a matchmaker that has never answered may take to, unless the venue says.
 const FIRST_WAIT: Duration = Duration::from_secs(30);
+const LAST_WORDS: Duration = Duration::from_secs(10);
 
 pub struct Link<'a> {
     venue: &'a Venue,
@@ -23,7 +24,9 @@ pub struct Link<'a> {
     runtime: Runtime,
     /// Until the room has been entered.
     founding: Option<Founding>,
-    pub charter: Vec<u8>,
+    pub rules: Rules,
+    /// When to stop waiting even for a matchmaker that shows signs of life.
+    deadline: Option<Instant>,
     /// With the seat's number, once there is one.
     seated: Option<(Hash, u64)>,
     chunks_moved: u64,
@@ -44,7 +47,8 @@ impl<'a> Link<'a> {
             socket: None,
             runtime: runtime.map_err(|error| Error::own("it cannot use the network", error))?,
             founding: Some(founding),
-            charter: Vec::new(),
+            rules: Rules { guarantee: venue.guarantee, parties: venue.parties, charter: Vec::new() },
+            deadline: None,
             seated: None,
             chunks_moved: 0,
             earlier_traffic: (0, 0),
@@ -71,19 +75,18 @@ impl<'a> Link<'a> {
     }
 
     fn connect(&mut self) -> Result<()> {
-        let Venue { url, dialer, room, secret, timeout, .. } = self.venue;
-        let socket = self.socket.insert(self.runtime.block_on(dialer.connect(url, *timeout))?);
-        socket.set_timeout(Some(*timeout));
+        let Venue { url, dialer, room, secret, .. } = self.venue;
+        self.socket = Some(self.runtime.block_on(dialer.connect(url, self.patience()?))?);
         self.send(&Enter {
             version: VERSION,
             room: hash("kith room name", &[room.as_bytes()]),
             pass: hash("kith room pass", &[secret.bytes(), room.as_bytes()]),
             founding: self.founding.clone(),
         })?;
-        let Reply::Bytes(charter) = self.reply()? else { return Err(unexpected()) };
+        let Reply::Room(rules) = self.reply()? else { return Err(unexpected()) };
         if self.founding.take().is_some() {
-            self.charter = charter;
-        } else if self.charter != charter {
+            self.rules = rules;
+        } else if self.rules != rules {
             return Err(Error::own(
                 "its room expired",
                 "the room has expired, and a new one has its name; start again",
@@ -124,16 +127,30 @@ impl<'a> Link<'a> {
         }
     }
 
-    fn send(&mut self, message: &impl Message) -> Result<()> {
+    /// How long the next frame may take.
+    fn patience(&self) -> Result<Duration> {
+        let Some(deadline) = self.deadline else { return Ok(self.venue.timeout) };
+        let left = deadline.checked_duration_since(Instant::now());
+        Ok(left.ok_or_else(|| kith_wire::Error::new(Code::Timeout, "the matchmaker took too long"))?)
+    }
+
+    fn open_socket(&mut self) -> Result<(&Runtime, &mut Socket)> {
+        let patience = self.patience()?;
         let socket = self.socket.as_mut().expect("steps run on an open connection");
-        Ok(self.runtime.block_on(socket.send(message))?)
+        socket.set_timeout(Some(patience));
+        Ok((&self.runtime, socket))
+    }
+
+    fn send(&mut self, message: &impl Message) -> Result<()> {
+        let (runtime, socket) = self.open_socket()?;
+        Ok(runtime.block_on(socket.send(message))?)
     }
 
     fn reply(&mut self) -> Result<Reply> {
-        let socket = self.socket.as_mut().expect("steps run on an open connection");
         loop {
             self.work.check()?;
-            match self.runtime.block_on(socket.receive())? {
+            let (runtime, socket) = self.open_socket()?;
+            match runtime.block_on(socket.receive())? {
                 Reply::Working => {}
                 reply => return Ok(reply),
             }
@@ -148,8 +165,9 @@ impl<'a> Link<'a> {
         self.persist(|link| link.send(request).and_then(|()| link.reply()))
     }
 
-    /// For last words, which are not worth waiting for a matchmaker that is down.
+    /// For last words, which are not worth waiting for a matchmaker that is down, or that was caught and stalls.
     pub fn tell(&mut self, request: &Request) {
+        self.deadline = Some(Instant::now() + LAST_WORDS.min(self.venue.timeout));
         let say = |link: &mut Self| link.send(request).and_then(|()| link.reply());
         if self.socket.is_none() || say(self).is_err() {
             let _ = self.connect().and_then(|()| say(self));

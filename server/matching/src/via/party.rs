@@ -58,13 +58,26 @@ impl<'a> Party<'a> {
             token: venue.token.clone().unwrap_or_default(),
         };
         let mut link = Link::enter(venue, founding, work)?;
-        let charter: Charter = room_seal.open_note("charter", &link.charter)?;
+        let charter: Charter = room_seal.open_note("charter", &link.rules.charter)?;
         if let Err(disagreement) = terms.agree(&charter.terms) {
             link.tell(&Request::Object(room_seal.close_note("objection", &terms, rng)));
             return Err(disagreement.into());
         }
-        let ticket = Ticket::take(venue, &charter.key, keys.fingerprint())?;
+        if (link.rules.guarantee, link.rules.parties) != (venue.guarantee, venue.parties) {
+            let text =
+                "the room was created with other rules than its first party stated: one of the two cheated";
+            return Err(misbehaved(text).into());
+        }
+        let mut ticket = Ticket::take(venue, &charter.key, keys.fingerprint())?;
+        if ticket.has_company() {
+            work.note(
+                "another party in this room has the same state folder; if that is an earlier run of yours, \
+                 this list is being matched against itself",
+            );
+        }
         let seat = link.sit(ticket.derive("holder"))?;
+        // With both seats in turn, a party could be shown its own notes and labels as the other's.
+        ticket.pin("seat", &seat)?;
         let (key, board) = (charter.key, Board::default());
         Ok(Self {
             link,
@@ -113,13 +126,14 @@ impl<'a> Party<'a> {
             self.room_seal.close_note("cause", &cause, &mut random::prg())
         };
         let cause = failure.map(seal);
-        self.link.tell(&Request::Leave { cause });
+        // First, so that a matchmaker that was caught gets no second guess at the same labels.
         if let Err(error) = self.ticket.spend() {
             self.work.note(&format!(
                 "cannot record in {} that the room is used: {error}",
                 self.venue.state_folder.display()
             ));
         }
+        self.link.tell(&Request::Leave { cause });
     }
 
     /// Bytes sent and received.
@@ -131,8 +145,7 @@ impl<'a> Party<'a> {
     pub fn their_sizes(&self) -> Vec<u64> {
         let others = (0..).zip(&self.board.seats).filter(|(seat, _)| *seat != self.seat);
         let uploaded = others.filter_map(|(_, seat)| seat.finished(Stream::Labels));
-        let uploaded = uploaded.filter_map(|upload| upload.strength.items(upload.length));
-        self.their_size.map_or_else(|| uploaded.collect(), |size| vec![size])
+        self.their_size.map_or_else(|| uploaded.map(|upload| upload.length).collect(), |size| vec![size])
     }
 
     pub(super) fn derive(&self, purpose: &str) -> Hash {
@@ -143,14 +156,18 @@ impl<'a> Party<'a> {
         kith_crypto::block::read_block(&self.derive(purpose))
     }
 
-    /// Posts a sealed note, and waits for the other party's in the same place.
+    /// Posts a sealed note, and waits for the other party's in the same place. Both hold for every later visit:
+    /// a matchmaker that has been shown K2 must not get to commit again.
     pub(super) fn exchange<T: BorshSerialize + BorshDeserialize>(&mut self, place: u8, own: &T) -> Result<T> {
         let (seal, context) =
             (Seal::new(&self.derive("notes")), |seat: u8| format!("note {place} from {seat}"));
+        self.ticket.pin(&context(self.seat), own)?;
         let note = seal.close_note(&context(self.seat), own, &mut random::prg());
         self.link.ask(&Request::Post { place, note })?;
         let theirs = self.wait_for_other(|seat| seat.notes[usize::from(place)].clone())?;
-        Ok(seal.open_note(&context(1 - self.seat), &theirs)?)
+        let theirs = seal.open_note(&context(1 - self.seat), &theirs)?;
+        self.ticket.pin(&context(1 - self.seat), &theirs)?;
+        Ok(theirs)
     }
 
     pub(super) fn wait_for_other<T>(&mut self, ready: impl Fn(&Seat) -> Option<T>) -> Result<T> {

@@ -19,6 +19,9 @@ use parking_lot::Mutex;
 use crate::proxy::{Said, intercept, on_chunks};
 use crate::{Service, assert_fails, attend, play, visit};
 
+type Forgery = fn(&BTreeSet<Block>, &BTreeSet<Block>) -> Vec<Block>;
+type Tampering = fn(&mut Vec<u8>);
+
 const LISTS: [std::ops::Range<u64>; 2] = [0..60, 30..90];
 
 fn labels(bytes: &[u8]) -> Vec<Block> {
@@ -94,7 +97,7 @@ async fn fair_catches_a_matchmaker_that_commits_to_a_wrong_result() {
     {
         assert_eq!(outcome.unwrap(), Some((30..60).collect()));
     }
-    let forgeries: [fn(&BTreeSet<Block>, &BTreeSet<Block>) -> Vec<Block>; 5] = [
+    let forgeries: [Forgery; 5] = [
         |one, other| one.intersection(other).skip(1).copied().collect(),
         |one, other| {
             (&(one & other) | &one.difference(other).take(1).copied().collect()).into_iter().collect()
@@ -112,17 +115,23 @@ async fn fair_catches_a_matchmaker_that_commits_to_a_wrong_result() {
 #[tokio::test(flavor = "multi_thread")]
 async fn fair_reveals_nothing_on_two_commitments_and_holds_the_matchmaker_to_one() {
     let service = Service::start().await;
-    let mut venues = service.venues(Guarantee::Fair);
-    intercept(&mut venues[0], |topic, said| {
-        if let (Request::Commit, Said::ByMatchmaker(Reply::Hash(value))) = (topic, said) {
-            value[0] ^= 1;
-        }
-        true
-    })
-    .await;
+    let (mut venues, revealed) = (service.venues(Guarantee::Fair), Arc::new(Mutex::new(false)));
+    for (seat, venue) in (0..).zip(&mut venues) {
+        let revealed = revealed.clone();
+        intercept(venue, move |topic, said| {
+            *revealed.lock() |=
+                matches!(topic, Request::Reveal { .. } | Request::Upload { stream: Stream::Digests, .. });
+            if let (Request::Commit, Said::ByMatchmaker(Reply::Hash(value))) = (topic, said) {
+                value[0] ^= seat;
+            }
+            true
+        })
+        .await;
+    }
     for outcome in play(&venues, LISTS).await {
         assert_fails(&outcome, Code::Misbehaved, "different commitments");
     }
+    assert!(!*revealed.lock());
     let mut venues = service.venues(Guarantee::Fair);
     on_chunks(&mut venues[0], Stream::Common, |bytes| bytes[0] ^= 1).await;
     assert_fails(&play(&venues, LISTS).await[0], Code::Misbehaved, "committed to");
@@ -131,7 +140,7 @@ async fn fair_reveals_nothing_on_two_commitments_and_holds_the_matchmaker_to_one
 #[tokio::test(flavor = "multi_thread")]
 async fn size_hiding_catches_a_matchmaker_that_changes_what_it_carries() {
     let service = Service::start().await;
-    let cheats: [(Stream, fn(&mut Vec<u8>), usize); 6] = [
+    let cheats: [(Stream, Tampering, usize); 6] = [
         (Stream::Shuffled, |bytes| spoil_every(7)(bytes), 1),
         (Stream::Shuffled, |bytes| spoil_every(1)(bytes), 1),
         (Stream::SealedLabels, |bytes| bytes[99] ^= 1, 1),

@@ -2,9 +2,11 @@
 
 mod cheats;
 mod exact;
+mod fixtures;
 mod privacy;
 mod proxy;
 mod rooms;
+mod second_visits;
 
 use std::sync::Arc;
 use std::time::Duration;

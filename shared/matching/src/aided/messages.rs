@@ -83,7 +83,7 @@ impl Stream {
     }
 }
 
-/// The first message of a connection. The answer is [`Reply::Bytes`] with the room's charter.
+/// The first message of a connection. The answer is [`Reply::Room`].
 #[derive(BorshSerialize, BorshDeserialize)]
 pub struct Enter {
     pub version: u8,
@@ -103,6 +103,14 @@ pub struct Founding {
     pub charter: Vec<u8>,
     /// The service's sign-in token, or nothing.
     pub token: String,
+}
+
+/// What the matchmaker will enforce in a room, beside what its first party told the others.
+#[derive(PartialEq, Eq, BorshSerialize, BorshDeserialize)]
+pub struct Rules {
+    pub guarantee: Guarantee,
+    pub parties: u8,
+    pub charter: Vec<u8>,
 }
 
 #[derive(BorshSerialize, BorshDeserialize)]
@@ -159,6 +167,7 @@ pub enum Reply {
     Hash(Hash),
     Bytes(Vec<u8>),
     Board(Board),
+    Room(Rules),
 }
 
 impl Message for Enter {

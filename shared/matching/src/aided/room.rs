@@ -49,6 +49,13 @@ pub struct Board {
     pub released: bool,
 }
 
+impl Board {
+    /// Whether the result is out, or never will be.
+    pub fn is_decided(&self) -> bool {
+        self.released || self.failure.is_some() || self.seats.iter().any(|seat| seat.left)
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Room {
     pub guarantee: Guarantee,
@@ -166,6 +173,8 @@ impl Room {
                 seat == 0 && upload.length == self.finished(1, Stream::SealedLabels)?.length
             }
             (Guarantee::SizeHiding, Stream::SealedLabels) => seat == 1,
+            // Labels passed off as dummies would let a party show a smaller list than it tests.
+            (Guarantee::Basic, stream) => stream == Stream::Labels && upload.strength == Strength::NONE,
             (Guarantee::Fair, Stream::Digests) => self.commitment.is_some(),
             (_, stream) => stream == Stream::Labels,
         })?;
@@ -236,8 +245,7 @@ impl Room {
     /// Fig. 3, step 8. `passed_with` is a hash of the key, if the party's labels are what it revealed.
     pub fn record_audit(&mut self, seat: u8, passed_with: Option<Hash>, now: u64) -> Result<()> {
         // A party that sees the other one fail or leave gives up, so from then on neither may get the result.
-        let board = &self.board;
-        if board.released || board.failure.is_some() || board.seats.iter().any(|seat| seat.left) {
+        if self.board.is_decided() {
             return Ok(());
         }
         // Or a party could take the result just before the room expires, and leave the other no time.

@@ -93,6 +93,36 @@ fn a_disagreement_is_named_on_both_sides_and_nothing_is_written() {
 }
 
 #[test]
+fn a_matchmaker_that_spoils_a_label_is_caught_and_nothing_is_written() {
+    let folder = TempDir::new().unwrap();
+    let ((_server, via), [bank, shop]) = (matchmaker(&folder), parties(BANK, SHOP));
+    let flags = format!("{via} --room june --guarantee verified --out common.csv --no-wait");
+    for party in [&bank, &shop] {
+        assert_says(&party.start(&flags).finish(), true, "no result yet");
+    }
+    let only_entry = |folder: std::path::PathBuf| folder.read_dir().unwrap().next().unwrap().unwrap().path();
+    let labels = only_entry(only_entry(folder.path().join("kith-data/matchmaker/data/chunks")));
+    let mut bytes = std::fs::read(&labels).unwrap();
+    bytes.iter_mut().step_by(16).for_each(|byte| *byte ^= 1);
+    std::fs::write(labels, bytes).unwrap();
+    let caught = bank.start(&flags).finish();
+    assert_says(&caught, false, "cheated");
+    assert!(caught.stdout.is_empty() && !bank.folder.path().join("common.csv").exists());
+}
+
+#[test]
+fn a_party_is_told_when_it_may_be_matching_against_itself() {
+    let folder = TempDir::new().unwrap();
+    let ((_server, via), [bank, _]) = (matchmaker(&folder), parties(BANK, SHOP));
+    let flags = format!("{via} --room july --no-wait");
+    for path in ["list.csv", "./state/../list.csv"] {
+        assert_says(&bank.start(&flags.replace("list.csv", path)).finish(), true, "no result yet");
+    }
+    bank.write("renamed.csv", BANK);
+    assert_says(&bank.start(&flags.replace("list.csv", "renamed.csv")).finish(), true, "against itself");
+}
+
+#[test]
 fn the_benchmark_checks_every_guarantee_against_its_baseline() {
     let flags = "bench aided --items 500,901 --guarantee basic,verified,fair,size-hiding --link 2:100 --json";
     let bench = kith(&flags.split(' ').collect::<Vec<_>>(), "");
