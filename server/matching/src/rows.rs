@@ -11,7 +11,8 @@ use kith_net::random;
 use kith_wire::{Channel, Code, Message};
 
 use crate::{
-    Counts, Endpoint, Error, Event, List, Meeting, Output, Peer, Reporter, Result, RowSet, Spool, Work, kind,
+    Counts, Endpoint, Error, Event, Key, List, Meeting, Output, Peer, Reporter, Result, RowSet, Spool, Work,
+    kind,
 };
 
 pub(crate) const DEFAULT_BITS_PER_SECOND: u64 = 1_000_000_000;
@@ -190,20 +191,35 @@ pub async fn intersect(
     let mut keys =
         peer.together(Work::spawn(report, move |work| keys.partition(plan.parts(), seed, work))).await?;
     peer.begin_stage("matching", plan.traffic());
-    let mut rows = RowSet::default();
+    let mut common = keys.empty_twin();
     for part in 0..plan.parts() {
-        let common = common_items(peer, &plan.run(&session, part), &keys.distinct(part)?, to_both).await?;
-        if !common.is_empty() {
-            keys.read(part, |keys| {
-                keys.iter().filter(|key| common.contains(&{ key.item })).for_each(|key| rows.insert(key.row));
-                Ok(())
-            })?;
-        }
+        let items = common_items(peer, &plan.run(&session, part), &keys.distinct(part)?, to_both).await?;
+        items.into_iter().try_for_each(|item| common.push(part, Key { item, row: 0 }))?;
+    }
+    // Only now: the other side knows which part each of its keys is in, and could time the parts that match.
+    let parts = if to_both || peer.connected() { plan.parts() } else { 0 };
+    peer.together(Work::spawn(report, move |work| find_rows(keys, common, parts, work))).await
+}
+
+fn find_rows(mut keys: Spool, mut common: Spool, parts: usize, work: &Work) -> Result<RowSet> {
+    let mut rows = RowSet::default();
+    for part in 0..parts {
+        work.check()?;
+        // An empty set would answer without hashing, and so faster. No short item is this, and a hashed one hardly.
+        let mut items = HashSet::from([Block::MAX]);
+        common.read(part, |found| {
+            items.extend(found.iter().map(|key| key.item));
+            Ok(())
+        })?;
+        keys.read(part, |keys| {
+            keys.iter().filter(|key| items.contains(&{ key.item })).for_each(|key| rows.insert(key.row));
+            Ok(())
+        })?;
     }
     Ok(rows)
 }
 
-async fn common_items(peer: &mut Peer, run: &Run, items: &[Block], to_both: bool) -> Result<HashSet<Block>> {
+async fn common_items(peer: &mut Peer, run: &Run, items: &[Block], to_both: bool) -> Result<Vec<Block>> {
     let mut rng = random::prg();
     // A count, then the items, padded so that an onlooker cannot tell the count from the length.
     let shared_items = 1 + run.receiver_items.min(run.sender_items);
@@ -214,11 +230,11 @@ async fn common_items(peer: &mut Peer, run: &Run, items: &[Block], to_both: bool
             message.resize(shared_items, 0);
             peer.send_bytes(kind::COMMON_KEYS, bytemuck::cast_slice(&message)).await?;
         }
-        return Ok(common.into_iter().collect());
+        return Ok(common);
     }
     run.send(peer, items, &mut rng).await?;
     if !to_both {
-        return Ok(HashSet::new());
+        return Ok(Vec::new());
     }
     let message = peer.receive_exact(kind::COMMON_KEYS, size_of::<Block>() * shared_items).await?;
     Ok(message

@@ -34,6 +34,11 @@ impl Spool {
         Self { buckets: vec![Bucket::default(); buckets], memory, buffer_keys, file: None }
     }
 
+    /// Another with as many buckets and as much memory.
+    pub fn empty_twin(&self) -> Self {
+        Self::new(self.buckets.len(), self.memory)
+    }
+
     pub fn push(&mut self, bucket: usize, key: Key) -> Result<()> {
         if self.buckets[bucket].held.len() == self.buffer_keys {
             self.spill(bucket).map_err(Error::scratch)?;

@@ -34,6 +34,9 @@ pub async fn send(channel: &mut impl Channel, run: &Run, items: &[Block], rng: &
         tags.extend(tags_of(run, batch, &multiply(&to_points(run, batch), &key)));
         channel.send_bytes(kind::PROGRESS, &[]).await?;
     }
+    for _ in (0..run.receiver_items).step_by(BATCH) {
+        channel.receive_exact(kind::PROGRESS, 0).await?;
+    }
     tags.truncate(items.len());
     TagList::new(run, 1).send(channel, tags, rng).await
 }
@@ -57,6 +60,7 @@ pub async fn receive(
     for first in (0..run.receiver_items.max(run.sender_items)).step_by(BATCH) {
         if let Some((batch, answers)) = batches.next() {
             tags.extend(tags_of(run, batch, &multiply(&read_points(answers)?, &unblind)));
+            channel.send_bytes(kind::PROGRESS, &[]).await?;
         }
         if first < run.sender_items {
             channel.receive_exact(kind::PROGRESS, 0).await?;

@@ -20,7 +20,8 @@ fn every_setting_is_listed_with_its_default() {
     assert_eq!(rows.len(), settings.len());
     for (name, default) in &settings {
         let row = rows.iter().find(|row| row[0] == name).unwrap_or_else(|| panic!("`{name}` is not listed"));
-        assert!(default.is_null() || row[1] == default.to_string(), "`{name}` is {default}, not {}", row[1]);
+        let text = default.to_string();
+        assert!(default.is_null() || row[1] == text, "`{name}` is {default}, not {}", row[1]);
     }
 }
 

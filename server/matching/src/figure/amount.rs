@@ -46,7 +46,10 @@ impl Amount {
         let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
         let groups: Vec<&str> = whole.split(|c| c == grouping || SPACING.contains(&c)).collect();
         let digits = groups.concat() + fraction;
-        if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) || !are_thousands(&groups) {
+        // In 1 234.567 and 1.234E+3 the point cannot be a mark for thousands.
+        let is_mixed = whole.contains(grouping) && (whole.contains(SPACING) || mantissa != text);
+        let is_digits = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+        if !is_digits || is_mixed || !are_thousands(&groups) {
             return Err(Fault::NotANumber);
         }
         let significant = digits.trim_end_matches('0');
@@ -126,6 +129,9 @@ mod tests {
             ["n/a", "-", ".", "12,50", "0,125", "1,2,3", "1.2.3", "--5", "5%", "NaN", "1e", "1 2", "٣"]
         {
             assert_eq!(Amount::parse(cell, Point), Err(Fault::NotANumber), "{cell}");
+        }
+        for cell in ["1 234.567", "1'234.567", "1.234E+3"] {
+            assert_eq!(Amount::parse(cell, Comma), Err(Fault::NotANumber), "{cell}");
         }
         assert_eq!(Amount::parse("1e-19", Point), Err(Fault::TooPrecise));
         assert_eq!(["2e20", "1e999"].map(|cell| Amount::parse(cell, Point)), [Err(Fault::TooLarge); 2]);

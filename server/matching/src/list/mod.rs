@@ -107,6 +107,10 @@ impl List {
             others.iter().map(|column| table.find_column(column).map_err(|error| self.failure(error)));
         let others = others.collect::<Result<Vec<_>>>()?;
         let (width, mut too_wide) = (table.width(), None);
+        let is_comma_separated = table.separator().as_byte() == Some(b',');
+        // Rows that a decimal comma has split are the wider ones.
+        let usual_width =
+            table.sample().iter().map(|row| row.cells().len()).min().filter(|_| table.header().is_none());
         let (mut reader, mut counts) = (KeyReader::new(self.options.region), Counts::default());
         while let Some(row) = self.next_row(&mut table, counts.rows, work)? {
             match reader.item(&columns, row) {
@@ -118,8 +122,16 @@ impl List {
                     (work.report)(Event::Skipped { line: row.line(), column: &column.name, value, reason });
                 }
             }
-            if row.cells().skip(width).any(|cell| !cell.trim().is_empty()) {
-                // An unquoted decimal comma would otherwise change a value without a word.
+            // An unquoted decimal comma would otherwise change a value without a word.
+            let is_split = |index: &usize| {
+                row.get(*index).ends_with(char::is_numeric)
+                    && row.get(index + 1).starts_with(char::is_numeric)
+            };
+            if row.cells().skip(width).any(|cell| !cell.trim().is_empty())
+                || is_comma_separated
+                    && row.cells().len() > usual_width.unwrap_or(width)
+                    && others.iter().any(is_split)
+            {
                 if !others.is_empty() {
                     let line = row.line();
                     let message = format!(

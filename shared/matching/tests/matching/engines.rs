@@ -1,8 +1,11 @@
+use std::collections::HashSet;
+
 use futures::executor::block_on;
 use futures::future::join;
 use kith_crypto::{Block, Prg};
 use kith_matching::circuit::{And, Audience, Bits, Engine, Gmw, Side, Wires, Yao, open};
 use kith_matching::figure::sort_compare;
+use kith_matching::kind;
 use kith_wire::memory::{MemoryChannel, pair};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -54,6 +57,24 @@ async fn random_circuit<E: Engine>(
     }
     let values = open(engine, channel, &wires, Audience::Both).await.unwrap().unwrap();
     ((0..values.len()).map(|at| values.get(at)).collect(), plain)
+}
+
+/// A mask or a hash's index that came twice would give equal bytes here.
+#[test]
+fn the_same_gates_never_send_the_same_bytes_twice() {
+    async fn received<E: Engine>(engine: &mut E, channel: &mut MemoryChannel) -> Vec<u8> {
+        let zeros = engine.input(channel, Side::Second, &Bits::zeros(256)).await.unwrap();
+        for _ in 0..3 {
+            let gate = |planes: usize| And { left: zeros.slice(0, 128), right: zeros.slice(0, 128 * planes) };
+            engine.and(channel, &[gate(1), gate(1), gate(2)]).await.unwrap();
+        }
+        [kind::MASKED_SHARES, kind::GARBLED_TABLES].map(|kind| channel.received_of_kind(kind)).concat()
+    }
+    let views = everywhere!(|engine, channel| received(&mut engine, &mut channel).await);
+    assert_eq!(views.iter().filter(|bytes| !bytes.is_empty()).count(), 3, "only the garbler receives none");
+    for bytes in views {
+        assert_eq!(bytes.chunks(8).collect::<HashSet<_>>().len(), bytes.len() / 8);
+    }
 }
 
 proptest! {

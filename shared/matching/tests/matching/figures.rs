@@ -1,15 +1,14 @@
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use futures::executor::block_on;
 use futures::future::try_join;
+use kith_crypto::ot::kind::{BASE_CHOICES, BASE_OFFER, CORRECTIONS};
 use kith_crypto::{Block, Prg};
 use kith_matching::circuit::{Audience, Side};
 use kith_matching::figure::{Figure, Method, Query};
 use kith_matching::kind;
 use kith_wire::Code;
 use kith_wire::memory::{MemoryChannel, pair};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 const ENGINES: [Method; 2] = [Method::Gmw, Method::Yao];
 
@@ -49,24 +48,29 @@ fn check(query: Query, method: Method, lists: [&[Block]; 2], seeds: [u8; 2]) -> 
     [near, far]
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 4, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-    #[test]
-    fn every_figure_agrees_with_a_plain_computation(
-        seed: u8,
-        n in 2..40usize,
-        item_bits in prop::sample::select(vec![12, 32, 57, 128]),
-        audience in prop::sample::select(vec![Audience::Both, Audience::Only(Side::First), Audience::Only(Side::Second)]),
-    ) {
-        let odd = Prg::new([seed; 16]).block() | 1;
-        let items: Vec<Block> = (0..300).map(|at| odd.wrapping_mul(at) & Block::MAX >> (128 - item_bits)).collect();
-        let shapes = [(0..n, 1..n + 1), (0..n, n..2 * n), (0..n, 0..n), (0..0, 0..n), (0..n, 0..0), (0..300, 7..9)];
+#[test]
+fn every_figure_agrees_with_a_plain_computation() {
+    let audiences =
+        [Audience::Both, Audience::Only(Side::First), Audience::Only(Side::Second), Audience::Both];
+    for (seed, (item_bits, audience)) in (0..).zip([12, 32, 57, 128].into_iter().zip(audiences)) {
+        let mut rng = Prg::new([seed; 16]);
+        let (odd, n) = (rng.block() | 1, 2 + rng.below(38) as usize);
+        let items: Vec<Block> =
+            (0..300).map(|at| odd.wrapping_mul(at) & Block::MAX >> (128 - item_bits)).collect();
+        let shapes =
+            [(0..n, 1..n + 1), (0..n, n..2 * n), (0..n, 0..n), (0..0, 0..n), (0..n, 0..0), (0..300, 7..9)];
         for (first, second) in shapes {
             let common = first.clone().filter(|at| second.contains(at)).count() as u64;
             for figure in [Figure::Count, Figure::Sum, Figure::AtLeast(common), Figure::AtLeast(common + 1)] {
-                let query = Query { audience, session: [seed; 32], ..query(figure, first.len(), second.len(), item_bits) };
-                for method in Method::ALL.into_iter().filter(|method| figure == Figure::Count || ENGINES.contains(method)) {
+                let query = Query {
+                    audience,
+                    session: [seed; 32],
+                    ..query(figure, first.len(), second.len(), item_bits)
+                };
+                for method in Method::ALL
+                    .into_iter()
+                    .filter(|method| figure == Figure::Count || ENGINES.contains(method))
+                {
                     check(query, method, [&items[first.clone()], &items[second.clone()]], [seed; 2]);
                 }
             }
@@ -133,13 +137,19 @@ fn seen_by(side: usize, views: &[MemoryChannel; 2]) -> Vec<u8> {
 fn a_view_does_not_depend_on_which_items_matched() {
     let own: &[Block] = &[1, 2, 3, 4];
     for method in ENGINES {
-        for (side, figure) in [(0, Figure::Sum), (1, Figure::AtLeast(1))] {
+        // Where the result goes to the other side, it may differ between the worlds too.
+        let (unequal, equal): ([&[Block]; 3], [&[Block]; 3]) =
+            ([&[1, 2, 8, 9], &[3, 4, 5], &[]], [&[1, 2, 8, 9], &[3, 4], &[1, 4, 7]]);
+        for (side, figure, audience, worlds) in [
+            (0, Figure::Sum, Audience::Only(Side::Second), unequal),
+            (1, Figure::AtLeast(1), Audience::Only(Side::First), unequal),
+            (0, Figure::Count, Audience::Both, equal),
+            (1, Figure::Count, Audience::Both, equal),
+        ] {
             let steady_bits = |theirs: &[Block]| {
                 let view = |seed: u8| {
                     let (lists, seeds) =
                         if side == 0 { ([own, theirs], [0, seed]) } else { ([theirs, own], [seed, 0]) };
-                    // The result goes to the other side, so that it may differ too.
-                    let audience = Audience::Only([Side::Second, Side::First][side]);
                     seen_by(side, &check(Query { audience, ..query(figure, 4, 4, 8) }, method, lists, seeds))
                 };
                 let first = view(1);
@@ -151,10 +161,36 @@ fn a_view_does_not_depend_on_which_items_matched() {
                 let steady = steady.into_iter().zip(first).enumerate().filter(|(_, (mask, _))| *mask != 0);
                 steady.map(|(at, (mask, byte))| (at, mask, byte & mask)).collect::<Vec<_>>()
             };
-            let worlds = [&[1, 2, 8, 9][..], &[3, 4, 5], &[]].map(steady_bits);
+            let worlds = worlds.map(steady_bits);
             assert!(worlds[0] == worlds[1] && worlds[0] == worlds[2], "{method:?}, side {side}");
         }
     }
+}
+
+/// A share of a wire looks random, yet with the receiver's own share it is the value. So every byte is counted.
+#[test]
+fn a_side_receives_what_the_gates_need_and_not_a_byte_more() {
+    let query = Query { audience: Audience::Only(Side::First), ..query(Figure::Count, 100, 100, 12) };
+    let by_kind = |view: MemoryChannel| {
+        let mut bytes = BTreeMap::new();
+        view.received.iter().for_each(|frame| *bytes.entry(frame[0]).or_insert(0) += frame.len() - 2);
+        Vec::from_iter(bytes)
+    };
+    let received = ENGINES.map(|method| check(query, method, [&[1, 2, 3]; 2], [1; 2]).map(by_kind));
+    // Two masked bits a gate, with each layer rounded up to bytes.
+    let (gates, masked, cuckoo_bits) = (26_836, 6716, 2355);
+    let (offer, choices, result) = ((BASE_OFFER, 32), (BASE_CHOICES, 4096), (kind::OUTPUT_SHARES, 1));
+    let gmw = [offer, choices, (CORRECTIONS, 16 * gates), (kind::MASKED_SHARES, masked)];
+    assert_eq!(received[0], [[&gmw[..], &[result]].concat(), gmw.into()]);
+    let garbler = [offer, (CORRECTIONS, 16 * cuckoo_bits), result];
+    let evaluator = [choices, (kind::GARBLED_TABLES, 32 * gates), (kind::INPUT_LABELS, 16 * cuckoo_bits)];
+    assert_eq!(received[1], [garbler, evaluator]);
+}
+
+#[test]
+fn a_count_of_65536_short_keys_sends_less_than_the_paper() {
+    let query = query(Figure::Count, 1 << 16, 1 << 16, 32);
+    assert!(ENGINES.iter().all(|method| query.cost(*method).traffic < 1_550_000_000));
 }
 
 #[test]

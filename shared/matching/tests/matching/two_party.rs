@@ -5,8 +5,6 @@ use futures::future::try_join;
 use kith_crypto::{Block, Prg};
 use kith_matching::{Protocol, Run, kind};
 use kith_wire::memory::{MemoryChannel, pair};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 fn sized(protocol: Protocol, receiver_items: usize, sender_items: usize) -> Run {
     Run { protocol, session: [1; 32], receiver_items, sender_items, item_bits: 128, parts: 1 }
@@ -25,17 +23,12 @@ fn check(run: Run, wanted: &[Block], held: &[Block], seed: u8) -> [MemoryChannel
     [near, far]
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 4, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-    #[test]
-    fn every_protocol_agrees_with_a_plain_intersection(
-        seed: u8,
-        n in 1..120usize,
-        item_bits in prop::sample::select(vec![12, 32, 64, 128]),
-        parts in 1..4usize,
-    ) {
-        let items = Prg::new([seed; 16]).blocks(1300).iter().map(|item| item >> (128 - item_bits)).collect::<Vec<_>>();
+#[test]
+fn every_protocol_agrees_with_a_plain_intersection() {
+    for (seed, item_bits) in (0..).zip([12, 32, 64, 128]) {
+        let mut rng = Prg::new([seed; 16]);
+        let (n, parts) = (1 + rng.below(119) as usize, 1 + rng.below(3) as usize);
+        let items = rng.blocks(1300).iter().map(|item| item >> (128 - item_bits)).collect::<Vec<_>>();
         let shapes = [
             ("equal", 0..n, n / 2..n / 2 + n),
             ("small receiver", 1098..1102, 0..1100),
@@ -53,6 +46,17 @@ proptest! {
             }
         }
     }
+}
+
+/// Two organisations do not upgrade on the same day, so what version 1 sends must not change.
+#[test]
+fn the_messages_of_version_1_stay_as_they_are() {
+    let transcripts = Protocol::ALL.map(|protocol| {
+        let views = check(Run { item_bits: 32, ..sized(protocol, 20, 300) }, &[1, 2, 3], &[2, 3, 4], 1);
+        let [first, second] = views.map(|view| view.received.concat());
+        kith_crypto::hash::hash_to_block("transcript", &[&first, &second]) as u32
+    });
+    assert_eq!(transcripts, [1135764955, 1973257810, 2969503531, 4116316790, 388382143]);
 }
 
 #[test]

@@ -58,9 +58,16 @@ fn a_bad_amount_names_its_row_and_the_other_side_hears_only_the_cause() {
         assert_says(&advertiser, false, "the other side stopped");
         assert!(!advertiser.stderr.contains("line") && shop.stdout.is_empty());
     }
-    let split =
-        parties(VIEWERS, "email,total\nada@example.com,5\nbob@example.com,12,50\ncyd@example.com,1\n");
-    assert_says(&run(&split, [SUM, HOLDER])[1], false, "line 3 has more cells");
+    for (split, columns) in [
+        ("email,total\nada@example.com,5\nbob@example.com,12,50\ncyd@example.com,1\n", HOLDER),
+        ("email,total,note\nada@example.com,5,\nbob@example.com,12,50,\n", HOLDER),
+        (
+            "ada@example.com,5\ncyd@example.com,1\nbob@example.com,12,50\n",
+            "--column 1:email --reveal sum --sum-column 2",
+        ),
+    ] {
+        assert_says(&run(&parties(VIEWERS, split), [SUM, columns])[1], false, "line 3 has more cells");
+    }
 }
 
 #[test]
