@@ -13,39 +13,9 @@ use kith_discovery::leader::{self, Host, Links};
 use kith_discovery::messages::{Hello, Open, Statement, Terms, VERSION};
 use kith_discovery::table::{Format, Geometry, Mode, Scope, TableInfo};
 use kith_discovery::{Scanner, helper, plan};
-use kith_wire::memory::{MemoryChannel, pair};
+use kith_fuzz::{Damage, Damaging};
+use kith_wire::memory::pair;
 use kith_wire::{Channel, Code, Result, is_abort};
-
-/// Changes the frame numbered `frame` of those that one end sends.
-#[derive(Clone)]
-struct Damage {
-    frame: u8,
-    how: u8,
-    offset: usize,
-    bytes: Vec<u8>,
-}
-
-struct Damaging(MemoryChannel, Option<Damage>);
-
-impl Channel for Damaging {
-    async fn send_frame(&mut self, mut frame: Vec<u8>) -> Result<()> {
-        if let Some(Damage { how, offset, bytes, .. }) = self.1.take_if(|damage| damage.frame == 0) {
-            let offset = offset % frame.len();
-            match how % 4 {
-                0 => frame[offset..].iter_mut().zip(bytes).for_each(|(byte, new)| *byte = new),
-                1 => drop(frame.splice(offset.., bytes)),
-                2 => drop(frame.splice(offset..offset, bytes)),
-                _ => self.0.send_frame(bytes).await?,
-            }
-        }
-        self.1.iter_mut().for_each(|damage| damage.frame -= 1);
-        self.0.send_frame(frame).await
-    }
-
-    async fn receive_frame(&mut self) -> Result<Vec<u8>> {
-        self.0.receive_frame().await
-    }
-}
 
 /// An empty table.
 struct Server(oprf::Key);
@@ -88,9 +58,7 @@ fn statement(flags: u8) -> Statement {
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let [flags, frame, how, low, high, ref bytes @ ..] = *data else { return };
-    let offset = u16::from_le_bytes([low, high]).into();
-    let damage = Damage { frame: frame % 12, how, offset, bytes: bytes.to_vec() };
+    let Some((flags, damage)) = Damage::read(data, 12) else { return };
     let end = |number, channel| Damaging(channel, (flags % 4 == number).then(|| damage.clone()));
     let ((a, b), (c, d)) = (pair(), pair());
     let (mut client, mut to_client, to_helper, mut to_leader) = (end(0, a), end(1, b), end(2, c), end(3, d));
