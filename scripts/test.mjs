@@ -45,7 +45,12 @@ const steps = {
     buildKith();
     run("playwright", ["test", "--config", "e2e"]);
   },
-  ...(isLinuxPc && { arm: testOnArm, phones: checkPhoneLibraries, hermes: testOnHermes, example: checkExample }),
+  ...(isLinuxPc && {
+    arm: testOnArm,
+    phones: checkPhoneLibraries,
+    hermes: testOnHermes,
+    example: checkExample,
+  }),
 };
 
 await main(async () => {
