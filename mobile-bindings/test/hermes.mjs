@@ -56,6 +56,7 @@ export function startHermes({ KITH_HERMES_HOST, KITH_HERMES_APP } = process.env)
     /** Runs a function of test/app/scenarios.js. */
     run: (scenario, body) =>
       new Promise((resolve, reject) => {
+        if (child.exitCode !== null || child.signalCode) throw new Error("Hermes has ended");
         calls.set(++lastCall, { resolve, reject });
         write({ scenario, id: lastCall, body });
       }),

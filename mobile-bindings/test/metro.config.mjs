@@ -1,6 +1,7 @@
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+const path = (relative) => resolve(fileURLToPath(new URL(relative, import.meta.url)));
 
 export default {
   projectRoot: path(".."),

@@ -1,7 +1,7 @@
 // As much of an app's native build as runs without Gradle or Xcode.
 
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -15,7 +15,11 @@ const manifest = JSON.parse(text(mobile, "package.json"));
 test("the packed package has what the native builds read, and no tests or example", () => {
   const [{ files }] = JSON.parse(call("npm", ["pack", "--dry-run", "--json"]));
   const packed = files.map((file) => file.path);
-  const tracked = call("git", ["ls-files", "android", "ios", "cpp"]).trim().split("\n");
+  const native = ["android", "ios", "cpp"]
+    .flatMap((folder) =>
+      readdirSync(join(mobile, folder), { recursive: true }).map((path) => join(folder, path)),
+    )
+    .filter((path) => statSync(join(mobile, path)).isFile());
   const built = [manifest.main, manifest.types].map((path) => join(path));
   const others = [
     "Kith.podspec",
@@ -23,7 +27,7 @@ test("the packed package has what the native builds read, and no tests or exampl
     "cpp/runtime/UniffiCallInvoker.h",
     "cpp/runtime/LICENSE",
   ];
-  expect(packed).toEqual(expect.arrayContaining([...tracked, ...built, ...others]));
+  expect(packed).toEqual(expect.arrayContaining([...native, ...built, ...others]));
   expect(packed.filter((path) => /^(test|example|src)\//.test(path))).toEqual([]);
 });
 

@@ -5,6 +5,7 @@ export const tell = (message) => host.writeLine(JSON.stringify(message));
 
 export const nativeModules = {
   Kith: { installRustCrate: host.installRustCrate },
+  PlatformConstants: { getConstants: () => ({}) },
   WebSocketModule: {
     connect: (url, protocols, options, id) => tell({ type: "connect", id, url }),
     sendBinary: (data, id) => tell({ type: "send", id, data }),
@@ -13,3 +14,6 @@ export const nativeModules = {
 };
 
 globalThis.nativeModuleProxy = nativeModules;
+// React Native's own events use these two.
+globalThis.console = { assert: () => undefined };
+globalThis.performance = { now: () => Date.now() };
