@@ -7,7 +7,7 @@ use std::array::from_fn;
 
 use kith_crypto::Block;
 
-use super::{Schedule, Strip};
+use super::{PREFETCHED_A_KEY, Schedule, Strip};
 use crate::unit::{Group, UNIT_BYTES, Unit};
 
 const CACHE_LINE: usize = 64;
@@ -37,6 +37,7 @@ pub unsafe fn expand<V: AesVector>(
     tweak: Block,
     corrections: &[Block],
     output: &mut [Block],
+    ahead: *const u8,
 ) {
     let mut round_keys = [V::splat(0); 11];
     for (vector, key) in round_keys.iter_mut().zip(&aes.round_keys) {
@@ -49,6 +50,7 @@ pub unsafe fn expand<V: AesVector>(
         parents: parents.as_ptr().cast(),
         corrections: corrections.as_ptr().cast(),
         output: output.as_mut_ptr().cast(),
+        ahead,
     };
     let vectors = size_of_val(output) / size_of::<V>();
     let mut done = step.run::<8>(0, vectors);
@@ -63,6 +65,7 @@ struct Step<V> {
     parents: *const V,
     corrections: *const V,
     output: *mut V,
+    ahead: *const u8,
 }
 
 impl<V: AesVector> Step<V> {
@@ -78,6 +81,10 @@ impl<V: AesVector> Step<V> {
             let mut states = [self.tweak; N];
             for (index, state) in (first..).zip(&mut states) {
                 *state = self.input(index);
+            }
+            let prefetched = size_of::<V>() / size_of::<Block>() * PREFETCHED_A_KEY;
+            for line in 0..(N * prefetched).div_ceil(CACHE_LINE) {
+                V::prefetch(self.ahead.wrapping_add(first * prefetched + line * CACHE_LINE));
             }
             V::encrypt(&mut states, &self.round_keys);
             for (index, state) in (first..).zip(states) {
@@ -122,7 +129,8 @@ unsafe fn accumulate_keys<V: Vector, const WIDTH: usize, const KEYS: usize>(
 ) {
     assert!(sums.len() == KEYS);
     let slices = size_of::<Group>() / size_of::<[V; WIDTH]>();
-    let mut ahead = strip.ahead;
+    const PREFETCHES_A_UNIT: usize = UNIT_BYTES / 2 / CACHE_LINE;
+    let (mut ahead, step) = (strip.ahead, strip.ahead_a_unit.div_ceil(PREFETCHES_A_UNIT));
     for slice in 0..slices {
         let sums = sums.as_mut_ptr();
         let sum_of = |key: usize| sums.add(key).cast::<[V; WIDTH]>().add(slice);
@@ -130,9 +138,9 @@ unsafe fn accumulate_keys<V: Vector, const WIDTH: usize, const KEYS: usize>(
         for index in 0..strip.count {
             let unit = strip.units.as_ptr().add(index * strip.unit_stride).cast::<Group>();
             let selectors = strip.selectors.as_ptr().add(index * strip.selector_stride).cast::<u32>();
-            for _ in 0..UNIT_BYTES / 2 / CACHE_LINE / slices {
+            for _ in 0..PREFETCHES_A_UNIT / slices {
                 V::prefetch(ahead);
-                ahead = ahead.wrapping_add(CACHE_LINE);
+                ahead = ahead.wrapping_add(step);
             }
             for group in 0..4 {
                 let planes = unit.add(group).cast::<[V; WIDTH]>().add(slice).read_unaligned();
@@ -174,8 +182,9 @@ macro_rules! kernel {
             tweak: Block,
             corrections: &[Block],
             output: &mut [Block],
+            ahead: *const u8,
         ) {
-            loops::expand::<$aes>(aes, parents, tweak, corrections, output)
+            loops::expand::<$aes>(aes, parents, tweak, corrections, output, ahead)
         }
         #[target_feature(enable = $features)]
         unsafe fn accumulate(strip: Strip<'_>, sums: &mut [Group]) {

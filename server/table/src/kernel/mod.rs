@@ -17,6 +17,8 @@ use crate::unit::{Group, Unit};
 
 /// [`Kernel::expand`] takes keys in multiples of this, the blocks in the widest vector.
 pub(crate) const KEY_ALIGNMENT: usize = 4;
+/// The bytes that [`Kernel::expand`] prefetches for each key, so that memory is not idle while AES runs.
+pub(crate) const PREFETCHED_A_KEY: usize = 32;
 
 /// A line of units, and the selectors of some keys along it.
 #[derive(Clone, Copy)]
@@ -27,15 +29,17 @@ pub(crate) struct Strip<'a> {
     /// For each unit, one block a key.
     pub selectors: &'a [Block],
     pub selector_stride: usize,
-    /// Half a unit from here on is prefetched for each unit that is read. It is never dereferenced.
+    /// Where to start prefetching. It is never dereferenced.
     pub ahead: *const u8,
+    /// The bytes to prefetch for each unit that is read: at most half a unit.
+    pub ahead_a_unit: usize,
 }
 
 /// Holding one shows that the processor has the instructions that its functions use.
 #[derive(Clone, Copy)]
 pub struct Kernel {
     name: &'static str,
-    expand: unsafe fn(&Schedule, &[Block], Block, &[Block], &mut [Block]),
+    expand: unsafe fn(&Schedule, &[Block], Block, &[Block], &mut [Block], *const u8),
     accumulate: unsafe fn(Strip<'_>, &mut [Group]),
     xor_pass: unsafe fn(&[Unit]) -> u64,
 }
@@ -71,7 +75,7 @@ impl Kernel {
         unsafe { (self.xor_pass)(&units[units.len() * part / parts..units.len() * (part + 1) / parts]) }
     }
 
-    /// [`kith_crypto::dpf::expand`], fused.
+    /// [`kith_crypto::dpf::expand`], fused. It prefetches from `ahead` on, and never dereferences it.
     pub(crate) fn expand(
         &self,
         aes: &Schedule,
@@ -79,11 +83,12 @@ impl Kernel {
         tweak: Block,
         corrections: &[Block],
         output: &mut [Block],
+        ahead: *const u8,
     ) {
         let keys = output.len();
         assert!(keys.is_multiple_of(KEY_ALIGNMENT) && parents.len() == keys && corrections.len() == keys);
         // SAFETY: the processor was checked when this kernel was made, and the lengths just now.
-        unsafe { (self.expand)(aes, parents, tweak, corrections, output) }
+        unsafe { (self.expand)(aes, parents, tweak, corrections, output, ahead) }
     }
 
     /// XORs into each key's sum the entries that its selectors pick.

@@ -7,7 +7,7 @@ use super::loops::{self, Vector};
 
 pub const KERNEL: Kernel = Kernel {
     name: "portable",
-    expand: |aes, parents, tweak, corrections, output| {
+    expand: |aes, parents, tweak, corrections, output, _| {
         dpf::expand(&aes.cipher, parents, tweak, corrections, output)
     },
     accumulate: loops::accumulate::<[u64; 2], 2, 4>,

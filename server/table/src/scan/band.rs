@@ -62,12 +62,19 @@ impl Band {
         Self { shape, width, corrections, path, leaf: None, sums: Aligned::new(lanes * keys.len()), keys }
     }
 
-    /// Writes one run of `width` selectors for each of the output `blocks`.
-    pub fn select(&mut self, kernel: Kernel, aes: &Schedule, blocks: Range<u64>, selectors: &mut [Block]) {
+    /// Writes one run of `width` selectors for each of the output `blocks`, and prefetches from one of `ahead`.
+    pub fn select(
+        &mut self,
+        kernel: Kernel,
+        aes: &Schedule,
+        blocks: Range<u64>,
+        selectors: &mut [Block],
+        ahead: impl Iterator<Item = *const u8>,
+    ) {
         let (depth, width) = (self.shape.depth, self.width);
         let (corrections, path) = (&*self.corrections.values(), self.path.values());
         let run = |index: usize| &corrections[index * width..][..width];
-        for (block, selectors) in blocks.zip(selectors.chunks_exact_mut(width)) {
+        for ((block, selectors), ahead) in blocks.zip(selectors.chunks_exact_mut(width)).zip(ahead) {
             let (leaf, block) = self.shape.split(block);
             let shared = self
                 .leaf
@@ -76,7 +83,14 @@ impl Band {
             for level in shared..depth {
                 let turn = self.shape.turn(leaf, level);
                 let (parents, children) = path[level * width..][..2 * width].split_at_mut(width);
-                kernel.expand(aes, parents, turn as Block, run(2 * level + turn), children);
+                kernel.expand(
+                    aes,
+                    parents,
+                    turn as Block,
+                    run(2 * level + turn),
+                    children,
+                    parents.as_ptr().cast(),
+                );
             }
             kernel.expand(
                 aes,
@@ -84,6 +98,7 @@ impl Band {
                 dpf::leaf_tweak(block),
                 run(2 * depth + block),
                 selectors,
+                ahead,
             );
         }
     }

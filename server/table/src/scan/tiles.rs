@@ -7,11 +7,11 @@ use kith_crypto::{Block, dpf};
 use kith_discovery::plan::{Bins, Grid};
 
 use super::band::{Aligned, Band};
-use crate::kernel::{KEY_ALIGNMENT, Kernel, Schedule, Strip};
+use crate::kernel::{KEY_ALIGNMENT, Kernel, PREFETCHED_A_KEY, Schedule, Strip};
 use crate::unit::{self, UNIT_BYTES, Unit};
 
-/// Two tiles of 16 × 16 units fit a level-2 cache of 512 KiB.
-const TILE_SIDE: u64 = 16;
+/// Two tiles of 8 × 8 units leave most of a level-2 cache of 512 KiB to their keys.
+const TILE_SIDE: u64 = 8;
 
 /// Cuts `0..length` into nearly equal runs of at most [`TILE_SIDE`].
 fn cuts(length: u64) -> Vec<Range<u64>> {
@@ -100,7 +100,8 @@ impl<'a> Tiles<'a> {
                     if lane == 0 {
                         let blocks =
                             layer * grid.columns + pass.along.start..layer * grid.columns + pass.along.end;
-                        band.select(self.kernel, &self.aes, blocks, selectors.values());
+                        let rows_ahead = (0..).map(|row| ahead.wrapping_add(row * row_length * UNIT_BYTES));
+                        band.select(self.kernel, &self.aes, blocks, selectors.values(), rows_ahead);
                     }
                     self.multiply(
                         pass,
@@ -128,6 +129,10 @@ impl<'a> Tiles<'a> {
         ahead: *const u8,
     ) {
         let (slots, keys) = (self.grid.plan.slots as usize, band.keys.len());
+        // Making the selectors has prefetched the start of each row.
+        let half_row = pass.length() * UNIT_BYTES / 2;
+        let prefetched = if lane == 0 { half_row.min(band.width * PREFETCHED_A_KEY) } else { 0 };
+        let ahead_a_unit = (half_row - prefetched).div_ceil(pass.length());
         for (bin, sums) in band.sums.values()[lane * keys..][..keys].chunks_exact_mut(slots).enumerate() {
             let units = units.get(bin * pass.across..).unwrap_or(&[]);
             let whole = units.len() >= pass.length() * pass.stride;
@@ -137,7 +142,8 @@ impl<'a> Tiles<'a> {
                 unit_stride: pass.stride,
                 selectors: &selectors[bin * slots..],
                 selector_stride: band.width,
-                ahead: ahead.wrapping_add(bin * self.grid.columns as usize * UNIT_BYTES),
+                ahead: ahead.wrapping_add(bin * self.grid.columns as usize * UNIT_BYTES + prefetched),
+                ahead_a_unit,
             };
             self.kernel.accumulate(strip, sums);
         }

@@ -6,7 +6,7 @@ use crate::table::Geometry;
 
 // Rough costs in nanoseconds. Only their ratios matter, and only for speed.
 const KEY_ON_UNIT_OF_ONE_LANE: f64 = 4.0;
-const AES_BLOCK: f64 = 1.2;
+const AES_BLOCK: f64 = 2.0;
 /// A byte on a link of 100 Mbit/s.
 const BYTE_SENT: f64 = 80.0;
 
