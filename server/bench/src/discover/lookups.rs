@@ -62,7 +62,7 @@ pub async fn measure(
         section.add(format!("{role}_resident_MiB"), resident / MEBIBYTE);
         section.add(format!("{role}_bytes_a_user"), resident / options.users.max(1) as f64);
     }
-    restart(cluster, snapshot, section).await
+    restart(cluster, snapshot, options.repeats, section).await
 }
 
 impl Bench<'_> {
@@ -161,21 +161,31 @@ impl Bench<'_> {
     }
 }
 
-async fn restart(cluster: &mut Cluster, snapshot: &Path, section: &mut Section) -> Result<()> {
-    cluster.server_mut(Role::Leader).kill().await;
-    let (read, reading) = timed(|| {
-        let (mut file, mut buffer) = (std::fs::File::open(snapshot)?, vec![0; 1 << 20]);
-        while file.read(&mut buffer)? > 0 {}
-        std::io::Result::Ok(())
-    });
-    read?;
-    let stopwatch = Stopwatch::start();
-    cluster.spawn(Role::Leader)?;
-    cluster.server_mut(Role::Leader).wait_until_ready().await?;
-    let restart = stopwatch.read().wall;
+/// The best of each, so that both find the file in the page cache.
+async fn restart(
+    cluster: &mut Cluster,
+    snapshot: &Path,
+    repeats: usize,
+    section: &mut Section,
+) -> Result<()> {
+    let (mut reading, mut restart) = (f64::INFINITY, f64::INFINITY);
+    for _ in 0..repeats {
+        cluster.server_mut(Role::Leader).kill().await;
+        let (read, seconds) = timed(|| {
+            let (mut file, mut buffer) = (std::fs::File::open(snapshot)?, vec![0; 1 << 20]);
+            while file.read(&mut buffer)? > 0 {}
+            std::io::Result::Ok(())
+        });
+        read?;
+        reading = reading.min(seconds.wall);
+        let stopwatch = Stopwatch::start();
+        cluster.spawn(Role::Leader)?;
+        cluster.server_mut(Role::Leader).wait_until_ready().await?;
+        restart = restart.min(stopwatch.read().wall);
+    }
     section
         .add("restart_to_ready_ms", 1e3 * restart)
-        .add("read_snapshot_ms", 1e3 * reading.wall)
-        .add("restart_over_read", restart / reading.wall);
+        .add("read_snapshot_ms", 1e3 * reading)
+        .add("restart_over_read", restart / reading);
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::arch::{asm, is_aarch64_feature_detected};
 use kith_crypto::Block;
 
 use super::loops::{self, AesVector, Vector, kernel};
-use super::{Kernel, Schedule, Strip};
+use super::{Kernel, Schedule, Strip, Tile};
 use crate::unit::{Group, Unit};
 
 pub fn detect() -> Option<Kernel> {
@@ -17,7 +17,8 @@ pub fn detect() -> Option<Kernel> {
         uint8x16_t,
         uint8x16_t,
         width = 4,
-        keys = 5
+        keys = 5,
+        tile = Tile::LARGE
     ))
 }
 

@@ -174,7 +174,7 @@ pub unsafe fn xor_pass<V: Vector>(units: &[Unit]) -> u64 {
 /// A kernel from a vector type for AES, one for the products, and the registers that those may fill.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! kernel {
-    ($name:literal, $features:literal, $aes:ty, $vector:ty, width = $width:literal, keys = $keys:literal) => {{
+    ($name:literal, $features:literal, $aes:ty, $vector:ty, width = $width:literal, keys = $keys:literal, tile = $tile:expr) => {{
         #[target_feature(enable = $features)]
         unsafe fn expand(
             aes: &Schedule,
@@ -194,7 +194,7 @@ macro_rules! kernel {
         unsafe fn xor_pass(units: &[Unit]) -> u64 {
             loops::xor_pass::<$vector>(units)
         }
-        Kernel { name: $name, expand, accumulate, xor_pass }
+        Kernel { name: $name, tile: $tile, expand, accumulate, xor_pass }
     }};
 }
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

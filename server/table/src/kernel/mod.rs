@@ -20,6 +20,21 @@ pub(crate) const KEY_ALIGNMENT: usize = 4;
 /// The bytes that [`Kernel::expand`] prefetches for each key, so that memory is not idle while AES runs.
 pub(crate) const PREFETCHED_A_KEY: usize = 32;
 
+/// The part of the grid that a scan works on at a time, in units.
+#[derive(Clone, Copy)]
+pub(crate) struct Tile {
+    pub rows: u64,
+    pub columns: u64,
+}
+
+impl Tile {
+    /// Two of these leave most of a level-2 cache of 512 KiB to their keys.
+    const LARGE: Self = Self { rows: 8, columns: 8 };
+    /// Two of these fit the level-1 cache. Sums are then stored more often, which only wide vectors can afford.
+    #[cfg(target_arch = "x86_64")]
+    const SMALL: Self = Self { rows: 2, columns: 8 };
+}
+
 /// A line of units, and the selectors of some keys along it.
 #[derive(Clone, Copy)]
 pub(crate) struct Strip<'a> {
@@ -39,6 +54,7 @@ pub(crate) struct Strip<'a> {
 #[derive(Clone, Copy)]
 pub struct Kernel {
     name: &'static str,
+    pub(crate) tile: Tile,
     expand: unsafe fn(&Schedule, &[Block], Block, &[Block], &mut [Block], *const u8),
     accumulate: unsafe fn(Strip<'_>, &mut [Group]),
     xor_pass: unsafe fn(&[Unit]) -> u64,

@@ -2,11 +2,12 @@
 
 use kith_crypto::dpf;
 
-use super::Kernel;
 use super::loops::{self, Vector};
+use super::{Kernel, Tile};
 
 pub const KERNEL: Kernel = Kernel {
     name: "portable",
+    tile: Tile::LARGE,
     expand: |aes, parents, tweak, corrections, output, _| {
         dpf::expand(&aes.cipher, parents, tweak, corrections, output)
     },

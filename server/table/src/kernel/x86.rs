@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use kith_crypto::Block;
 
 use super::loops::{self, AesVector, Vector, kernel};
-use super::{Kernel, Schedule, Strip};
+use super::{Kernel, Schedule, Strip, Tile};
 use crate::unit::{Group, Unit};
 
 pub fn detect() -> impl Iterator<Item = Kernel> {
@@ -14,16 +14,40 @@ pub fn detect() -> impl Iterator<Item = Kernel> {
     let vaes = avx2 && is_x86_feature_detected!("vaes");
     let avx512 = vaes && is_x86_feature_detected!("avx512f");
     [
-        avx512.then_some(kernel!("avx512-vaes", "avx512f,vaes", __m512i, __m512i, width = 4, keys = 6)),
-        vaes.then_some(kernel!("avx2-vaes", "avx2,vaes", __m256i, __m256i, width = 2, keys = 5)),
-        avx2.then_some(kernel!("avx2-aesni", "avx2,aes", __m128i, __m256i, width = 2, keys = 5)),
+        avx512.then_some(kernel!(
+            "avx512-vaes",
+            "avx512f,vaes",
+            __m512i,
+            __m512i,
+            width = 4,
+            keys = 6,
+            tile = Tile::SMALL
+        )),
+        vaes.then_some(kernel!(
+            "avx2-vaes",
+            "avx2,vaes",
+            __m256i,
+            __m256i,
+            width = 2,
+            keys = 5,
+            tile = Tile::LARGE
+        )),
+        avx2.then_some(kernel!(
+            "avx2-aesni",
+            "avx2,aes",
+            __m128i,
+            __m256i,
+            width = 2,
+            keys = 5,
+            tile = Tile::LARGE
+        )),
     ]
     .into_iter()
     .flatten()
 }
 
 macro_rules! vector {
-    ($vector:ty: $splat:ident, $broadcast:expr, $xor:ident, $and:ident, $shuffle:ident, $left:ident, $right:ident, $round:ident, $last:ident) => {
+    ($vector:ty: $cache:ident, $splat:ident, $broadcast:expr, $xor:ident, $and:ident, $shuffle:ident, $left:ident, $right:ident, $round:ident, $last:ident) => {
         impl Vector for $vector {
             #[inline(always)]
             unsafe fn splat(word: u32) -> Self {
@@ -43,7 +67,7 @@ macro_rules! vector {
 
             #[inline(always)]
             unsafe fn prefetch(address: *const u8) {
-                _mm_prefetch::<_MM_HINT_T1>(address.cast());
+                _mm_prefetch::<$cache>(address.cast());
             }
         }
 
@@ -76,9 +100,9 @@ macro_rules! vector {
     };
 }
 
-vector!(__m512i: _mm512_set1_epi32, _mm512_broadcast_i32x4, _mm512_xor_si512, _mm512_and_si512,
+vector!(__m512i: _MM_HINT_T0, _mm512_set1_epi32, _mm512_broadcast_i32x4, _mm512_xor_si512, _mm512_and_si512,
     _mm512_shuffle_epi32, _mm512_slli_epi32, _mm512_srai_epi32, _mm512_aesenc_epi128, _mm512_aesenclast_epi128);
-vector!(__m256i: _mm256_set1_epi32, _mm256_broadcastsi128_si256, _mm256_xor_si256, _mm256_and_si256,
+vector!(__m256i: _MM_HINT_T1, _mm256_set1_epi32, _mm256_broadcastsi128_si256, _mm256_xor_si256, _mm256_and_si256,
     _mm256_shuffle_epi32, _mm256_slli_epi32, _mm256_srai_epi32, _mm256_aesenc_epi128, _mm256_aesenclast_epi128);
-vector!(__m128i: _mm_set1_epi32, std::convert::identity, _mm_xor_si128, _mm_and_si128,
+vector!(__m128i: _MM_HINT_T1, _mm_set1_epi32, std::convert::identity, _mm_xor_si128, _mm_and_si128,
     _mm_shuffle_epi32, _mm_slli_epi32, _mm_srai_epi32, _mm_aesenc_si128, _mm_aesenclast_si128);

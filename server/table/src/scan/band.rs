@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use kith_crypto::{Block, dpf};
 
-use crate::kernel::{KEY_ALIGNMENT, Kernel, Schedule};
+use super::ahead::Ahead;
+use crate::kernel::{KEY_ALIGNMENT, Kernel, PREFETCHED_A_KEY, Schedule};
 use crate::unit::Group;
 
 /// Zeroed values that start on a cache line, so that no vector straddles two.
@@ -62,19 +63,19 @@ impl Band {
         Self { shape, width, corrections, path, leaf: None, sums: Aligned::new(lanes * keys.len()), keys }
     }
 
-    /// Writes one run of `width` selectors for each of the output `blocks`, and prefetches from one of `ahead`.
+    /// Writes one run of `width` selectors for each of the output `blocks`, and prefetches from `ahead`.
     pub fn select(
         &mut self,
         kernel: Kernel,
         aes: &Schedule,
         blocks: Range<u64>,
         selectors: &mut [Block],
-        ahead: impl Iterator<Item = *const u8>,
+        ahead: &mut Ahead,
     ) {
         let (depth, width) = (self.shape.depth, self.width);
         let (corrections, path) = (&*self.corrections.values(), self.path.values());
         let run = |index: usize| &corrections[index * width..][..width];
-        for ((block, selectors), ahead) in blocks.zip(selectors.chunks_exact_mut(width)).zip(ahead) {
+        for (block, selectors) in blocks.zip(selectors.chunks_exact_mut(width)) {
             let (leaf, block) = self.shape.split(block);
             let shared = self
                 .leaf
@@ -98,7 +99,7 @@ impl Band {
                 dpf::leaf_tweak(block),
                 run(2 * depth + block),
                 selectors,
-                ahead,
+                ahead.take(width * PREFETCHED_A_KEY),
             );
         }
     }

@@ -1,5 +1,6 @@
 //! Answers a lookup's keys: for each, the XOR of the entries of its bin that its output selects.
 
+mod ahead;
 mod band;
 mod tiles;
 

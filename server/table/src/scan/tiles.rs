@@ -6,17 +6,14 @@ use std::ops::Range;
 use kith_crypto::{Block, dpf};
 use kith_discovery::plan::{Bins, Grid};
 
+use super::ahead::Ahead;
 use super::band::{Aligned, Band};
 use crate::kernel::{KEY_ALIGNMENT, Kernel, PREFETCHED_A_KEY, Schedule, Strip};
 use crate::unit::{self, UNIT_BYTES, Unit};
 
-/// Two tiles of 8 × 8 units leave most of a level-2 cache of 512 KiB to their keys.
-const TILE_SIDE: u64 = 8;
-
-/// Cuts `0..length` into nearly equal runs of at most [`TILE_SIDE`].
-fn cuts(length: u64) -> Vec<Range<u64>> {
-    let runs = length.div_ceil(TILE_SIDE);
-    (0..runs).map(|run| length * run / runs..length * (run + 1) / runs).collect()
+/// Cuts `0..length` into runs of `side`, and a shorter last one.
+fn cuts(length: u64, side: u64) -> Vec<Range<u64>> {
+    (0..length).step_by(side as usize).map(|start| start..length.min(start + side)).collect()
 }
 
 pub struct Tiles<'a> {
@@ -32,7 +29,8 @@ pub struct Tiles<'a> {
 
 impl<'a> Tiles<'a> {
     pub fn new(grid: &'a Grid, keys: &'a dpf::Keys, kernel: Kernel, lanes: Vec<&'a [Unit]>) -> Self {
-        let (row_cuts, column_cuts) = (cuts(grid.rows), cuts(grid.columns));
+        let (row_cuts, column_cuts) =
+            (cuts(grid.rows, kernel.tile.rows), cuts(grid.columns, kernel.tile.columns));
         Self { grid, keys, kernel, aes: Schedule::new(keys.cipher_key), lanes, row_cuts, column_cuts }
     }
 
@@ -56,11 +54,12 @@ impl<'a> Tiles<'a> {
     pub fn scan(&self, tiles: Range<usize>) -> Vec<u64> {
         let (grid, slots) = (self.grid, self.grid.plan.slots as usize);
         let row_length = grid.columns as usize;
-        let selectors =
-            || Aligned::<Block>::new(TILE_SIDE as usize * (TILE_SIDE as usize * slots + KEY_ALIGNMENT));
+        let side = self.kernel.tile.rows.max(self.kernel.tile.columns) as usize;
+        let selectors = || Aligned::<Block>::new(side * (side * slots + KEY_ALIGNMENT));
         let families = if grid.plan.bins == Bins::TwoChoice { 2 } else { 1 };
         let mut selectors = [selectors(), selectors()];
-        let mut bands: Vec<Option<Band>> = (0..families * self.row_cuts.len()).map(|_| None).collect();
+        let mut bands: Vec<Option<Band>> =
+            (0..self.row_cuts.len() + self.column_cuts.len()).map(|_| None).collect();
 
         for tile in tiles {
             let (layer, row_cut, column_cut) = self.locate(tile);
@@ -90,7 +89,11 @@ impl<'a> Tiles<'a> {
             for (lane, units) in self.lanes.iter().enumerate() {
                 let (next_lane, next_first) =
                     self.lanes.get(lane + 1).map_or((self.lanes[0], next), |lane| (lane, first));
-                let mut ahead = next_lane.as_ptr().wrapping_add(next_first).cast::<u8>();
+                let mut ahead = Ahead::new(
+                    next_lane.as_ptr().wrapping_add(next_first).cast(),
+                    self.kernel.tile.columns as usize * UNIT_BYTES,
+                    row_length * UNIT_BYTES,
+                );
                 for (pass, selectors) in passes[..families].iter().zip(&mut selectors) {
                     let band = bands[pass.band].get_or_insert_with(|| {
                         let bins = (pass.first_bin + pass.bins.start) as usize
@@ -100,8 +103,7 @@ impl<'a> Tiles<'a> {
                     if lane == 0 {
                         let blocks =
                             layer * grid.columns + pass.along.start..layer * grid.columns + pass.along.end;
-                        let rows_ahead = (0..).map(|row| ahead.wrapping_add(row * row_length * UNIT_BYTES));
-                        band.select(self.kernel, &self.aes, blocks, selectors.values(), rows_ahead);
+                        band.select(self.kernel, &self.aes, blocks, selectors.values(), &mut ahead);
                     }
                     self.multiply(
                         pass,
@@ -109,10 +111,8 @@ impl<'a> Tiles<'a> {
                         lane,
                         units.get(first..).unwrap_or(&[]),
                         selectors.values(),
-                        ahead,
+                        &mut ahead,
                     );
-                    // The rows prefetch the left half of the next tile, and the columns the right half.
-                    ahead = ahead.wrapping_add(pass.length() * UNIT_BYTES / 2);
                 }
             }
         }
@@ -126,13 +126,12 @@ impl<'a> Tiles<'a> {
         lane: usize,
         units: &[Unit],
         selectors: &[Block],
-        ahead: *const u8,
+        ahead: &mut Ahead,
     ) {
         let (slots, keys) = (self.grid.plan.slots as usize, band.keys.len());
-        // Making the selectors has prefetched the start of each row.
-        let half_row = pass.length() * UNIT_BYTES / 2;
-        let prefetched = if lane == 0 { half_row.min(band.width * PREFETCHED_A_KEY) } else { 0 };
-        let ahead_a_unit = (half_row - prefetched).div_ceil(pass.length());
+        // Each of the two passes prefetches half of the next tile, and making the selectors has done a part.
+        let prefetched = if lane == 0 { slots * PREFETCHED_A_KEY } else { 0 };
+        let ahead_a_unit = (UNIT_BYTES / 2).saturating_sub(prefetched);
         for (bin, sums) in band.sums.values()[lane * keys..][..keys].chunks_exact_mut(slots).enumerate() {
             let units = units.get(bin * pass.across..).unwrap_or(&[]);
             let whole = units.len() >= pass.length() * pass.stride;
@@ -142,7 +141,7 @@ impl<'a> Tiles<'a> {
                 unit_stride: pass.stride,
                 selectors: &selectors[bin * slots..],
                 selector_stride: band.width,
-                ahead: ahead.wrapping_add(bin * self.grid.columns as usize * UNIT_BYTES + prefetched),
+                ahead: ahead.take(pass.length() * ahead_a_unit),
                 ahead_a_unit,
             };
             self.kernel.accumulate(strip, sums);
