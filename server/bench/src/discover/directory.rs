@@ -20,6 +20,9 @@ use super::Options;
 use crate::Report;
 use crate::timing::{Stopwatch, timed};
 
+/// Past this both servers map one file, so that the largest tables fit one machine.
+const LARGEST_COPIED_TABLE: u64 = 4 << 30;
+
 pub fn contacts(count: usize) -> Vec<Identifier> {
     (0..count as u64).map(synthetic_user).collect()
 }
@@ -67,10 +70,15 @@ pub async fn build(cluster: &Cluster, options: &Options, report: &mut Report) ->
         .add("write_records_cpu_s", rows_seconds)
         .add("build_cpu_s", stopwatch.read().cpu - rows_seconds);
 
-    // Both servers map this one file, so that the largest tables fit one machine.
     let (snapshot, helper) =
         (store.folder.snapshot(&header.label.id), cluster.server(Role::Helper).config()?);
-    std::fs::hard_link(&snapshot, Folder::open(helper.data)?.snapshot(&header.label.id))?;
+    let helpers_copy = Folder::open(helper.data)?.snapshot(&header.label.id);
+    if header.tables[0].section.bytes > LARGEST_COPIED_TABLE {
+        std::fs::hard_link(&snapshot, helpers_copy)?;
+    } else {
+        std::fs::copy(&snapshot, &helpers_copy)?;
+        std::fs::File::open(helpers_copy)?.sync_all()?;
+    }
     Ok(snapshot)
 }
 

@@ -11,6 +11,9 @@ use super::band::{Aligned, Band};
 use crate::kernel::{KEY_ALIGNMENT, Kernel, PREFETCHED_A_KEY, Schedule, Strip};
 use crate::unit::{self, UNIT_BYTES, Unit};
 
+/// The walk goes down one panel of this width at a time, so that its columns' keys stay in the level-2 cache.
+const PANEL_TILES: usize = 32;
+
 /// Cuts `0..length` into runs of `side`, and a shorter last one.
 fn cuts(length: u64, side: u64) -> Vec<Range<u64>> {
     (0..length).step_by(side as usize).map(|start| start..length.min(start + side)).collect()
@@ -40,8 +43,11 @@ impl<'a> Tiles<'a> {
 
     /// A tile's layer, and which cuts of the rows and columns it covers.
     fn locate(&self, tile: usize) -> (u64, usize, usize) {
-        let line = tile / self.column_cuts.len();
-        ((line / self.row_cuts.len()) as u64, line % self.row_cuts.len(), tile % self.column_cuts.len())
+        let (lines, cuts) = (self.grid.layers as usize * self.row_cuts.len(), self.column_cuts.len());
+        let first_cut = (tile / lines).min(cuts - 1) / PANEL_TILES * PANEL_TILES;
+        let (place, width) = (tile - first_cut * lines, PANEL_TILES.min(cuts - first_cut));
+        let line = place / width;
+        ((line / self.row_cuts.len()) as u64, line % self.row_cuts.len(), first_cut + place % width)
     }
 
     fn first_unit(&self, tile: usize) -> usize {

@@ -24,8 +24,9 @@ fn every_kernel_agrees_with_the_reference_at_each_edge() {
     let pools = [1, 3].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
     let tables =
         [(128, 40), (128 * 29, 9), (128 * 367, 0)].map(|(third, cell)| random_table(third, cell, &mut rng));
-    // Sides around multiples of the tile's 8, and slots around each kernel's register count.
-    let shapes = [(1, 12), (2, 13), (3, 1), (7, 2), (8, 3), (9, 4), (15, 5), (16, 6), (17, 7), (34, 11)];
+    // Sides around multiples of the tile's 8, one past a panel, and slots around each kernel's register count.
+    let shapes =
+        [(1, 12), (2, 13), (3, 1), (7, 2), (8, 3), (9, 4), (15, 5), (16, 6), (17, 7), (34, 11), (270, 1)];
     for (case, (rows, slots)) in shapes.into_iter().enumerate() {
         for (index, table) in tables.iter().enumerate() {
             let bins = if (case + index) % 4 == 0 { Bins::OneFamily } else { Bins::TwoChoice };
