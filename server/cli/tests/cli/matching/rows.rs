@@ -100,3 +100,51 @@ fn a_list_can_come_from_standard_input_in_utf_16_and_a_port_scan_does_no_harm() 
 fn a_header_without_rows_matches_nothing() {
     assert_eq!(matched("id,v\n", "id,v\n1,2\n", "--column id").stdout, "id,v\n");
 }
+
+/// Carries one connection to `url`, and then gives the bytes that went each way.
+fn count_traffic(url: &str) -> (std::net::SocketAddr, std::thread::JoinHandle<[u64; 2]>) {
+    use std::net::{Shutdown, TcpListener, TcpStream};
+    let (relay, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), url.replace("ws://", ""));
+    let address = relay.local_addr().unwrap();
+    let carry = |mut from: &TcpStream, mut to: &TcpStream| {
+        let (mut buffer, mut total) = ([0; 1 << 16], 0);
+        while let Ok(count @ 1..) = from.read(&mut buffer) {
+            total += count as u64;
+            let _ = std::io::Write::write_all(&mut to, &buffer[..count]);
+        }
+        let _ = to.shutdown(Shutdown::Write);
+        total
+    };
+    let counting = std::thread::spawn(move || {
+        let (near, far) = (relay.accept().unwrap().0, TcpStream::connect(target).unwrap());
+        std::thread::scope(|scope| {
+            let up = scope.spawn(|| carry(&near, &far));
+            [carry(&far, &near), up.join().unwrap()]
+        })
+    });
+    (address, counting)
+}
+
+#[test]
+fn traffic_in_parts_shows_neither_repeats_nor_matches() {
+    let traffic = |key: fn(u32, u32) -> u32| {
+        let list =
+            |side| (0..100_000).fold("id\n".to_owned(), |list, row| list + &format!("{}\n", key(side, row)));
+        let [listening, connecting] = parties(list(0), list(1));
+        let flags = "--column id --memory 16M --reveal-to both --out common.csv";
+        let (listener, url) = listening.listen(flags);
+        let (relay, counting) = count_traffic(&url);
+        assert_says(
+            &connecting.start(&format!("list.csv --connect {relay} {flags}")).finish(),
+            true,
+            "matched",
+        );
+        assert!(listener.finish().success);
+        counting.join().unwrap()
+    };
+    let (all_common, one_key_each) = (traffic(|_, row| row), traffic(|side, _| side));
+    for (left, right) in all_common.into_iter().zip(one_key_each) {
+        // Signs of life follow the clock, and take a few bytes each.
+        assert!(left > 1 << 20 && left.abs_diff(right) < 2000, "{left} against {right} bytes");
+    }
+}
