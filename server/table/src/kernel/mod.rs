@@ -50,12 +50,14 @@ pub(crate) struct Strip<'a> {
     pub ahead_a_unit: usize,
 }
 
+type Expand = unsafe fn(&Schedule, &[Block], Block, &[Block], &mut [Block], *const u8);
+
 /// Holding one shows that the processor has the instructions that its functions use.
 #[derive(Clone, Copy)]
 pub struct Kernel {
     name: &'static str,
     pub(crate) tile: Tile,
-    expand: unsafe fn(&Schedule, &[Block], Block, &[Block], &mut [Block], *const u8),
+    expand: Expand,
     accumulate: unsafe fn(Strip<'_>, &mut [Group]),
     xor_pass: unsafe fn(&[Unit]) -> u64,
 }
