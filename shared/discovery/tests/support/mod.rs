@@ -199,6 +199,12 @@ pub struct Service {
     pub tamper: Box<Tamper>,
 }
 
+/// A curious party also looks at what the protocol did not ask it to read.
+fn with_unread_frames(mut end: MemoryChannel) -> MemoryChannel {
+    while let Some(Ok(_)) = futures::FutureExt::now_or_never(end.receive_frame()) {}
+    end
+}
+
 pub struct Run {
     /// The client's, the leader's and the helper's.
     pub results: [Result<()>; 3],
@@ -317,7 +323,8 @@ impl Service {
             block_on(async { futures::join!(client, leader, helper, share_holders) });
         Run {
             results: [client, leader, helper],
-            views: [from_client.channel, client_end.channel, helper_end.channel, links.helper.channel],
+            views: [from_client.channel, client_end.channel, helper_end.channel, links.helper.channel]
+                .map(with_unread_frames),
             from_share_holders: links.share_holders.into_iter().map(|end| end.channel).collect(),
             seen: servers.into_iter().map(|server| server.seen.into_inner().unwrap()).collect(),
         }
