@@ -1,15 +1,16 @@
 //! What the matchmaker sees.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kith_crypto::Block;
 use kith_match::Venue;
+use kith_matching::aided::messages::Reply;
 use kith_matching::aided::{Guarantee, Stream};
 use kith_wire::Code;
 use parking_lot::Mutex;
 
-use crate::proxy::on_chunks;
+use crate::proxy::{Said, intercept, on_chunks};
 use crate::{Service, assert_fails, attend, play, visit};
 
 async fn record(venue: &mut Venue, stream: Stream) -> Arc<Mutex<Vec<u8>>> {
@@ -52,6 +53,38 @@ async fn a_party_never_labels_two_lists_under_one_key() {
     std::fs::write(&record, old).unwrap();
     for venue in &venues {
         assert_fails(&visit(venue, 0..30).await, Code::InvalidInput, "already been used");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_coin_toss_keeps_labels_fresh_under_a_replayed_charter_even_without_state() {
+    let service = Service::start().await;
+    // `basic` tosses no coins, and so shows that the replay works.
+    for (guarantee, repeats) in [
+        (Guarantee::Basic, true),
+        (Guarantee::Verified, false),
+        (Guarantee::Fair, false),
+        (Guarantee::SizeHiding, false),
+    ] {
+        let (mut venues, first_charter) = (service.venues(guarantee), Arc::new(OnceLock::new()));
+        for venue in &mut venues {
+            let first_charter = first_charter.clone();
+            intercept(venue, move |_, said| {
+                if let Said::ByMatchmaker(Reply::Room(rules)) = said {
+                    rules.charter = first_charter.get_or_init(|| rules.charter.clone()).clone();
+                }
+                true
+            })
+            .await;
+        }
+        let (seen, mut rooms) = (record(&mut venues[0], Stream::Labels).await, Vec::new());
+        for _ in 0..2 {
+            assert!(play(&venues, [0..60, 30..90]).await.iter().all(Result::is_ok));
+            rooms.push(labels(&seen));
+            venues.iter().for_each(|venue| std::fs::remove_dir_all(&venue.state_folder).unwrap());
+        }
+        assert!(rooms.iter().all(|labels| labels.len() >= 60));
+        assert_eq!(!rooms[0].is_disjoint(&rooms[1]), repeats, "{guarantee}");
     }
 }
 
