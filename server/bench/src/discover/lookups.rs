@@ -168,7 +168,7 @@ async fn restart(
     repeats: usize,
     section: &mut Section,
 ) -> Result<()> {
-    let (mut reading, mut restart) = (f64::INFINITY, f64::INFINITY);
+    let (mut reading, mut restart) = (Seconds::NEVER, Seconds::NEVER);
     for _ in 0..repeats {
         cluster.server_mut(Role::Leader).kill().await;
         let (read, seconds) = timed(|| {
@@ -177,15 +177,15 @@ async fn restart(
             std::io::Result::Ok(())
         });
         read?;
-        reading = reading.min(seconds.wall);
+        reading = reading.min(seconds);
         let stopwatch = Stopwatch::start();
         cluster.spawn(Role::Leader)?;
         cluster.server_mut(Role::Leader).wait_until_ready().await?;
-        restart = restart.min(stopwatch.read().wall);
+        restart = restart.min(stopwatch.read());
     }
     section
-        .add("restart_to_ready_ms", 1e3 * restart)
-        .add("read_snapshot_ms", 1e3 * reading)
-        .add("restart_over_read", restart / reading);
+        .add("restart_to_ready_ms", 1e3 * restart.wall)
+        .add("read_snapshot_ms", 1e3 * reading.wall)
+        .add("restart_over_read", restart.wall / reading.wall);
     Ok(())
 }
